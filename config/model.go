@@ -1,0 +1,128 @@
+// Package config finds, parses, checks, merges and edits aura.jsonc files. It uses no network and starts no process.
+package config
+
+import "time"
+
+// Scope says whose a layer is.
+type Scope string
+
+// The scopes, lowest first.
+const (
+	Global   Scope = "global"
+	Project  Scope = "project"
+	Personal Scope = "personal"
+)
+
+// Position is a place in a file. Lines and columns count from 1.
+type Position struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
+}
+
+// Text is a string that may hold placeholders or a relative path, with what is needed to resolve them.
+type Text struct {
+	Value  string
+	Dir    string // the folder of the file that states it
+	Global bool   // stated in the global file, where {project} is the caller's project
+}
+
+// Server is one entry under "mcp", merged across layers, with placeholders unexpanded.
+type Server struct {
+	At    Position // the entry that states its command, url, use or spec
+	Scope Scope    // the scope of that entry's file
+
+	Command     []Text // already split; for a server with a command, args is already appended
+	Args        []Text // for a server with use: appended to the marketplace entry's arguments
+	Environment map[string]Text
+	EnvFiles    []Text
+	Cwd         Text // Dir is always set; an empty Value means Dir itself
+
+	URL       Text
+	Headers   map[string]Text
+	Transport string // "http", "sse", or empty to find out
+	OAuth     OAuth
+
+	Use     string
+	Version string
+	Inputs  map[string]Text
+	Spec    Text
+
+	Disabled bool
+	Eager    bool
+	Shared   *bool
+	Timeout  time.Duration // zero means the default
+	Tools    ToolFilter
+	Prefix   *bool
+	Pin      *bool
+	Watch    []Text // nil means the default
+	Access   *Access
+}
+
+// OAuth holds what a remote server's login cannot discover.
+type OAuth struct {
+	Disabled          bool // "oauth": false
+	ClientID          Text
+	ClientSecret      Text
+	ClientMetadataURL string
+	Scopes            []string
+	CallbackPort      int
+}
+
+// ToolFilter picks and renames a server's tools, by the names that the server gives them.
+type ToolFilter struct {
+	Include []string
+	Exclude []string
+	Rename  map[string]string
+}
+
+// Access is what the sandbox lets a server read, write and reach.
+type Access struct {
+	Read    []Text
+	Write   []Text
+	Network bool  // any port
+	Ports   []int // these ports only, when Network is false
+}
+
+// Mode says what happens to a call that no rule covers.
+type Mode string
+
+// The modes, strictest first.
+const (
+	ModeAsk  Mode = "ask"
+	ModeSafe Mode = "safe"
+	ModeAuto Mode = "auto"
+)
+
+// Action is a rule's outcome.
+type Action string
+
+// The actions, strictest first.
+const (
+	Deny  Action = "deny"
+	Ask   Action = "ask"
+	Allow Action = "allow"
+)
+
+// Permissions are the mode and the rules of all layers.
+type Permissions struct {
+	Mode  Mode   // empty when no layer states one
+	Rules []Rule // each member of permissions.tools is a rule with no condition
+}
+
+// Rule gives the calls that it matches an outcome.
+type Rule struct {
+	At     Position
+	Scope  Scope
+	Tool   string      // a glob
+	When   []Condition // all must hold
+	Action Action
+	Reason string
+}
+
+// Condition tests one member of a call's arguments.
+type Condition struct {
+	Path    string // dotted
+	Test    string // "glob", "regex", "equals" or "outside"
+	Operand Text   // for "equals", Value is JSON
+}

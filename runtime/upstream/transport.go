@@ -1,0 +1,44 @@
+// Package upstream is one connection to one server, in either protocol era, over any transport.
+package upstream
+
+import (
+	"errors"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Transport carries whole JSON-RPC messages to one server.
+type Transport interface {
+	// Send takes the message over, and never waits for the server.
+	Send(Outgoing) error
+	// Abandon lets go of a request that was cancelled, and reports whether that alone has told the server.
+	Abandon(id int64) (told bool)
+	// Close ends the connection, and returns once all that it started has ended.
+	Close()
+}
+
+// Outgoing is a message, with the facts about it that HTTP repeats in headers.
+type Outgoing struct {
+	Data    []byte
+	ID      int64          // a request's id; 0 for a notification or a response
+	Method  string         // empty for a response
+	Version string         // the protocol version; empty for initialize
+	Tool    jsontext.Value // for tools/call, the tool's definition
+}
+
+// Sink is what a transport reports to. Its methods may be called from any goroutine, and do not block.
+type Sink interface {
+	// Receive delivers a message, whose bytes are valid only until it returns. during is the request on
+	// whose response stream it came, or 0. An error means that it was not JSON-RPC.
+	Receive(data []byte, during int64) error
+	// Fail says that a request will get no answer.
+	Fail(id int64, err error)
+	// Closed says that the connection has ended, and why.
+	Closed(err error)
+}
+
+// Dial opens a transport that reports to sink.
+type Dial func(sink Sink) (Transport, error)
+
+// ErrOldEra is what a transport fails server/discover with when the refusal shows a server from before 2026-07-28.
+var ErrOldEra = errors.New("the server does not speak the stateless protocol")
