@@ -1,7 +1,11 @@
 // Package config finds, parses, checks, merges and edits aura.jsonc files. It uses no network and starts no process.
 package config
 
-import "time"
+import (
+	"time"
+
+	"aura/config/diag"
+)
 
 // Scope says whose a layer is.
 type Scope string
@@ -13,12 +17,8 @@ const (
 	Personal Scope = "personal"
 )
 
-// Position is a place in a file. Lines and columns count from 1.
-type Position struct {
-	File   string `json:"file"`
-	Line   int    `json:"line"`
-	Column int    `json:"column"`
-}
+// Position is a place in a file, with the source line that a diagnostic quotes.
+type Position = diag.Position
 
 // Text is a string that may hold placeholders or a relative path, with what is needed to resolve them.
 type Text struct {

@@ -1,0 +1,69 @@
+package atomicfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+const (
+	lockWait    = 2 * time.Minute
+	longestPoll = 20 * time.Millisecond
+)
+
+// Lock keeps other goroutines and processes from locking path until unlock is called or this process dies.
+// It is not reentrant. The file need not exist; its folder is made as Write would make it for perm.
+func Lock(path string, perm fs.FileMode) (unlock func(), err error) {
+	target, err := prepare(path, perm)
+	if err != nil {
+		return nil, fmt.Errorf("cannot write %s: %w", path, Cause(err))
+	}
+	// The file itself is replaced while the lock is held, so the lock is on a neighbour that lives only as long.
+	name := filepath.Join(filepath.Dir(target), "."+filepath.Base(target)+".busy")
+	deadline := time.Now().Add(lockWait)
+	for pause := time.Millisecond; time.Now().Before(deadline); pause = min(2*pause, longestPoll) {
+		held, err := tryLock(name)
+		if err != nil {
+			return nil, fmt.Errorf("cannot write %s: %w", path, Cause(err))
+		}
+		if held != nil {
+			return func() {
+				_ = os.Remove(name)
+				_ = held.Close()
+			}, nil
+		}
+		time.Sleep(pause)
+	}
+	return nil, fmt.Errorf("another aura command has been changing %s for %v; let it finish or stop it, then try again", path, lockWait)
+}
+
+// tryLock returns nil when someone else has the lock.
+func tryLock(name string) (*os.File, error) {
+	file, err := os.OpenFile(name, os.O_CREATE|os.O_RDWR|syscall.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if err == nil && stillNamed(file, name) {
+		return file, nil
+	}
+	_ = file.Close()
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		err = nil
+	}
+	return nil, err
+}
+
+// stillNamed reports whether the last holder has not removed the file since it was opened here.
+func stillNamed(file *os.File, name string) bool {
+	opened, err := file.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Lstat(name)
+	return err == nil && os.SameFile(opened, named)
+}
