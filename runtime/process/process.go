@@ -1,0 +1,156 @@
+// Package process starts a server's process, and ends it together with everything that it started.
+package process
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// DefaultGrace is how long a server has to obey the end of its input, and then TERM.
+const DefaultGrace = 1500 * time.Millisecond
+
+// stderrDelay bounds the wait for a dead server's last words, since its children may hold the pipe open.
+const stderrDelay = 200 * time.Millisecond
+
+// Command says what to start.
+type Command struct {
+	Path   string   // the program; see Find
+	Args   []string // with the program's name first
+	Env    []string // the whole environment; nothing is inherited
+	Dir    string
+	Stderr io.Writer     // nil discards
+	Grace  time.Duration // zero means DefaultGrace
+	Reaper *Reaper       // ends the tree if this process is killed; may be nil
+	After  func()        // runs once the whole tree has ended; may be nil
+}
+
+// Child is a running server.
+type Child struct {
+	Stdin  *os.File // Stop closes it
+	Stdout *os.File // Stop closes it
+
+	pid      int
+	stopOnce sync.Once
+	stopping chan struct{}
+	exited   chan struct{}
+	exit     error
+	ended    chan struct{}
+}
+
+// Start runs a command in a session of its own. The caller must call Stop, even after the child has exited.
+func Start(command Command) (*Child, error) {
+	theirIn, ourIn, err := os.Pipe()
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a pipe: %w", err)
+	}
+	defer func() { _ = theirIn.Close() }()
+	ourOut, theirOut, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot make a pipe: %w", err), ourIn.Close())
+	}
+	defer func() { _ = theirOut.Close() }()
+
+	mark := command.Reaper.mark() + rand.Text()[:10]
+	cmd := &exec.Cmd{
+		Path: command.Path, Args: command.Args, Dir: command.Dir,
+		Env:   append(slices.Clip(command.Env), markVariable+"="+mark),
+		Stdin: theirIn, Stdout: theirOut, Stderr: command.Stderr,
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		WaitDelay:   stderrDelay,
+	}
+	if err = command.Reaper.ready(); err == nil {
+		err = explain(cmd.Start(), command)
+	}
+	if err != nil {
+		return nil, errors.Join(err, ourIn.Close(), ourOut.Close())
+	}
+	c := &Child{
+		Stdin: ourIn, Stdout: ourOut, pid: cmd.Process.Pid,
+		stopping: make(chan struct{}), exited: make(chan struct{}), ended: make(chan struct{}),
+	}
+	command.Reaper.set(c.pid, true)
+	go func() {
+		defer close(c.exited)
+		err := cmd.Wait()
+		c.exit = exitError(cmd.ProcessState, err)
+	}()
+	go c.own(command, newTree(mark, c.pid))
+	return c, nil
+}
+
+// own ends the tree when the child is stopped, or when it exits and leaves others behind.
+func (c *Child) own(command Command, tree *tree) {
+	defer close(c.ended)
+	grace := cmp.Or(command.Grace, DefaultGrace)
+	select {
+	case <-c.exited:
+	case <-c.stopping:
+		tree.members() // while their parents live, since an orphan no longer says whose it was
+		_ = c.Stdin.Close()
+		select {
+		case <-c.exited:
+		case <-time.After(grace):
+		}
+	}
+	tree.end(grace)
+	<-c.exited
+	command.Reaper.set(c.pid, false)
+	if command.After != nil {
+		command.After()
+	}
+}
+
+// PID returns the id of the process that was started.
+func (c *Child) PID() int { return c.pid }
+
+// Wait returns once the process has exited and its stderr has been copied. The error, never nil, says how it ended.
+func (c *Child) Wait() error {
+	<-c.exited
+	return c.exit
+}
+
+// Stop closes stdin, then sends TERM, then KILL, and returns once no process of the tree is left.
+// It may be called more than once, from any goroutine.
+func (c *Child) Stop() {
+	c.stopOnce.Do(func() { close(c.stopping) })
+	<-c.ended
+	_ = c.Stdin.Close()
+	_ = c.Stdout.Close()
+}
+
+func exitError(state *os.ProcessState, err error) error {
+	if state == nil {
+		return err
+	}
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return fmt.Errorf("ended by signal %d (%s)", status.Signal(), status.Signal())
+	}
+	return fmt.Errorf("exited with status %d", state.ExitCode())
+}
+
+// explain names the real cause where the kernel reports a missing folder or interpreter as a missing program.
+func explain(err error, command Command) error {
+	if err == nil {
+		return nil
+	}
+	if info, statErr := os.Stat(cmp.Or(command.Dir, ".")); statErr != nil || !info.IsDir() {
+		return fmt.Errorf("its working folder %s does not exist; create it, or change \"cwd\"", command.Dir)
+	}
+	if _, statErr := os.Stat(command.Path); statErr == nil && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot run %s: the interpreter on its #! line is missing, or that line ends in CRLF", command.Path)
+	}
+	if errors.Is(err, syscall.ENOEXEC) {
+		return fmt.Errorf("cannot run %s: it has no #! line, or was built for another machine", command.Path)
+	}
+	return fmt.Errorf("cannot run %s: %w", command.Path, cmp.Or(errors.Unwrap(err), err))
+}

@@ -1,0 +1,136 @@
+package process
+
+import (
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// ReapCommand is the hidden subcommand that must call Reap with its arguments.
+const ReapCommand = "reap"
+
+// watcher waits for its input to end, which happens however its parent dies. Each line is the process groups
+// that run. It is a shell because that costs no memory and outlives "killall -9 aura"; should aura's file be
+// gone by then, the groups are killed without ceremony.
+const watcher = `trap '' HUP INT TERM
+groups=
+while read -r line; do groups=$line; done
+[ "$groups" = done ] || "$REAP" ` + ReapCommand + ` "$MARK" "$groups" || kill -s KILL -- $groups`
+
+// Reaper ends the trees of this process's children if this process is killed. A nil Reaper does nothing.
+type Reaper struct {
+	executable string
+	prefix     string
+
+	mu      sync.Mutex
+	leaders map[int]bool
+	input   io.WriteCloser // nil until the first child starts
+	exited  chan struct{}
+}
+
+// NewReaper returns a reaper that runs aura from the given file.
+func NewReaper(executable string) *Reaper {
+	return &Reaper{executable: executable, prefix: rand.Text()[:16] + ".", leaders: map[int]bool{}}
+}
+
+// mark returns what the marks of all this reaper's trees start with.
+func (r *Reaper) mark() string {
+	if r == nil {
+		return ""
+	}
+	return r.prefix
+}
+
+// ready starts the watcher, unless it runs.
+func (r *Reaper) ready() error {
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.input != nil {
+		select {
+		case <-r.exited:
+		default:
+			return nil
+		}
+	}
+	cmd := &exec.Cmd{
+		Path: "/bin/sh", Args: []string{"sh", "-c", watcher}, Dir: "/",
+		Env:         []string{"REAP=" + r.executable, "MARK=" + r.prefix},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	input, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot start the process that cleans up after a crash: %w", err)
+	}
+	exited := make(chan struct{})
+	r.input, r.exited = input, exited
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
+	return nil
+}
+
+func (r *Reaper) set(leader int, running bool) {
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if running {
+		r.leaders[leader] = true
+	} else {
+		delete(r.leaders, leader)
+	}
+	var line []byte
+	for pid := range r.leaders {
+		line = fmt.Appendf(line, "-%d ", pid)
+	}
+	_, _ = r.input.Write(append(line, '\n')) // a watcher that was killed is replaced at the next start
+}
+
+// Close dismisses the watcher, which first ends any tree that is left.
+func (r *Reaper) Close() {
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	input, exited := r.input, r.exited
+	if input != nil && len(r.leaders) == 0 {
+		_, _ = io.WriteString(input, "done\n")
+	}
+	r.mu.Unlock()
+	if input != nil {
+		_ = input.Close()
+		<-exited
+	}
+}
+
+// Reap ends the trees that a dead aura left. Their input has already ended, so TERM and KILL remain.
+func Reap(args []string) error {
+	if len(args) != 2 || len(args[0]) < 16 {
+		return fmt.Errorf("aura %s is for aura's own use", ReapCommand)
+	}
+	var leaders []int
+	for group := range strings.FieldsSeq(args[1]) {
+		if pid, err := strconv.Atoi(group); err == nil && pid < -1 {
+			leaders = append(leaders, -pid)
+		}
+	}
+	t := newTree(args[0], leaders...)
+	t.since = 0 // the marks also cover a child that was started but not yet listed
+	if !t.await(DefaultGrace, 0) {
+		t.end(DefaultGrace)
+	}
+	return nil
+}
