@@ -1,0 +1,108 @@
+package token
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"aura/config/diag"
+	"aura/runtime/secret"
+)
+
+const (
+	formatVersion = 1
+	longestName   = 64
+	// prefix lets secret scanners, and people, recognise a token.
+	prefix = "aura_"
+)
+
+// Record is what is known of a token, which does not include the token.
+type Record struct {
+	Identity `json:",inline"`
+
+	Created time.Time `json:"created"`
+}
+
+// records are stored by the hash of their token.
+type records map[string]Record
+
+// hash needs no salt or stretching, because a token is random and long.
+func hash(token string) string {
+	sum := sha256.Sum256([]byte(token))
+	return hex.EncodeToString(sum[:])
+}
+
+func checkName(name string) error {
+	odd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-@", r)
+	}
+	if name == "" || len(name) > longestName || strings.ContainsFunc(name, odd) {
+		return fmt.Errorf("%.80q cannot name a token; use up to %d letters, digits and . _ - @", name, longestName)
+	}
+	return nil
+}
+
+// Create makes a token for an identity, and returns the only copy of it.
+func (k *Keyring) Create(who Identity, now time.Time) (secret.Value, error) {
+	if err := checkName(who.Name); err != nil {
+		return secret.Value{}, err
+	}
+	if who.Allows(Owner) {
+		_, err := ParseCapabilities(string(Owner))
+		return secret.Value{}, err
+	}
+	token := prefix + rand.Text() + rand.Text()
+	return secret.New(token), k.file.Update(func(all *records) error {
+		for _, r := range *all {
+			if r.Name == who.Name && r.Project == who.Project {
+				return fmt.Errorf(`this project already has a token %q; pick another name, or run "aura token revoke %s" first`, who.Name, who.Name)
+			}
+		}
+		if *all == nil {
+			*all = records{}
+		}
+		(*all)[hash(token)] = Record{who, now.UTC().Truncate(time.Second)}
+		return nil
+	})
+}
+
+// List returns a project's tokens by name, or those of all projects if project is empty.
+func (k *Keyring) List(project string) ([]Record, error) {
+	all, err := k.file.Read()
+	list := []Record{}
+	for _, r := range all {
+		if project == "" || r.Project == project {
+			list = append(list, r)
+		}
+	}
+	slices.SortFunc(list, func(a, b Record) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Project, b.Project)) })
+	return list, err
+}
+
+// Revoke removes the token of that name from a project, or from all projects if project is empty.
+// The next request that carries it is refused, in every process.
+func (k *Keyring) Revoke(project, name string) error {
+	return k.file.Update(func(all *records) error {
+		var others []string
+		before := len(*all)
+		for key, r := range *all {
+			switch here := project == "" || r.Project == project; {
+			case here && r.Name == name:
+				delete(*all, key)
+			case here:
+				others = append(others, r.Name)
+			}
+		}
+		if len(*all) < before {
+			return nil
+		}
+		return fmt.Errorf("there is no token %q here; %s", name,
+			cmp.Or(diag.DidYouMean(name, others), `"aura token list --all" shows those of every project`))
+	})
+}
