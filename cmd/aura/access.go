@@ -1,0 +1,4 @@
+package main
+
+// accessCommands are the commands for tokens and logins.
+func accessCommands() []command { return nil }

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+const (
+	tagline = "a project's MCP servers: declared in one file, locked, and served behind one endpoint"
+
+	appHelp = `aura: {{.Usage}}
+
+Usage: aura [-C DIR] COMMAND [ARGUMENTS] [FLAGS]
+{{range .VisibleCategories}}
+{{slice .Name 1}}:{{range .VisibleCommands}}
+  {{printf "%-12s" .Name}} {{.Usage}}{{end}}
+{{end}}
+Start with "aura init", or with "aura import" if other tools already list your servers.
+"aura COMMAND --help" shows a command's flags and examples; "aura --version" shows the version.
+`
+	groupHelp = `{{.Usage}}
+
+Usage: {{.HelpName}} COMMAND
+
+Commands:{{range .VisibleCommands}}
+  {{.Name}}{{"\t"}}{{.Usage}}{{end}}
+
+"{{.HelpName}} COMMAND --help" shows a command's flags and examples.
+`
+	commandHelp = `{{.Usage}}
+
+Usage: {{.UsageText}}
+
+Flags:{{range .VisibleFlags}}{{if ne (index .Names 0) "help"}}
+  {{.String}}{{end}}{{end}}
+
+{{.Description}}
+`
+)
+
+// A section is a heading of the help, with the commands and groups under it.
+type section struct {
+	title string
+	words []string
+}
+
+func sections() []section {
+	return []section{
+		{"Set up", []string{"init", "import", "connect", "disconnect", "hook", "completion"}},
+		{"Configure", []string{"mcp", "validate", "config", "trust", "untrust", "lock", "marketplace", "secret", "schema", "cache"}},
+		{"Run", []string{"serve", "tools", "call", "up", "down", "status", "logs", "doctor", "ui"}},
+		{"Control access", []string{"approve", "deny", "permissions", "audit", "token"}},
+	}
+}
+
+func groupSummary(word string) string {
+	return map[string]string{
+		"mcp":         "Find, install, add, update and remove servers",
+		"marketplace": "Manage the sources that servers are installed from",
+		"secret":      "Store the secrets that servers need",
+		"token":       "Manage bearer tokens for HTTP clients",
+		"cache":       "Manage installed packages",
+	}[word]
+}
+
+// newApp hands the commands to the library, with its surprising defaults turned off.
+func newApp(all []command, action func(*command, *cli.Context) error) *cli.App {
+	app := &cli.App{
+		Name: "aura", HelpName: "aura", Usage: tagline, CustomAppHelpTemplate: appHelp,
+		HideHelpCommand: true, DisableSliceFlagSeparator: true,
+		ExitErrHandler: func(*cli.Context, error) {}, // the default exits, with statuses of its own
+	}
+	for i := range all {
+		cmd := &all[i]
+		first, second, grouped := strings.Cut(cmd.name, " ")
+		leaf := &cli.Command{
+			Name: first, Usage: cmd.summary, UsageText: cmd.usage(), Description: cmd.description(),
+			Flags: cmd.allFlags(), Hidden: cmd.hidden, HideHelpCommand: true, CustomHelpTemplate: commandHelp,
+			Action:       func(flags *cli.Context) error { return action(cmd, flags) },
+			OnUsageError: func(_ *cli.Context, err error, _ bool) error { return cmd.usagef("%v", err) },
+		}
+		if !grouped {
+			app.Commands = append(app.Commands, leaf)
+			continue
+		}
+		group := app.Command(first)
+		if group == nil {
+			group = &cli.Command{Name: first, Usage: groupSummary(first), HideHelpCommand: true, CustomHelpTemplate: groupHelp}
+			app.Commands = append(app.Commands, group)
+		}
+		leaf.Name = second
+		group.Subcommands = append(group.Subcommands, leaf)
+	}
+	arrange(app.Commands)
+	return app
+}
+
+// arrange puts top-level commands in the order of the sections. The library sorts headings by name, so each starts
+// with a digit that the template leaves out.
+func arrange(top []*cli.Command) {
+	var order []string
+	for _, cmd := range top {
+		cmd.Category = "9Other"
+	}
+	for i, section := range sections() {
+		order = append(order, section.words...)
+		for _, cmd := range top {
+			if slices.Contains(section.words, cmd.Name) {
+				cmd.Category = string(rune('1'+i)) + section.title
+			}
+		}
+	}
+	slices.SortStableFunc(top, func(a, b *cli.Command) int { return slices.Index(order, a.Name) - slices.Index(order, b.Name) })
+}
+
+func (cmd *command) description() string {
+	return strings.TrimSpace(cmd.details + "\n\nExamples:\n  " + strings.Join(cmd.examples, "\n  "))
+}

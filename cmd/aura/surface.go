@@ -1,0 +1,4 @@
+package main
+
+// surfaceCommands are the commands for the dashboard and shell completion.
+func surfaceCommands() []command { return nil }

@@ -1,0 +1,4 @@
+package control
+
+// callOperations are the operations that list and call tools.
+func (s *Service) callOperations() []Operation { return nil }

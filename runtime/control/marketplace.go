@@ -1,0 +1,4 @@
+package control
+
+// marketplaceOperations are the operations that read marketplaces and keep secrets.
+func (s *Service) marketplaceOperations() []Operation { return nil }

@@ -1,0 +1,4 @@
+package control
+
+// permissionOperations are the operations for rules, approvals and the audit.
+func (s *Service) permissionOperations() []Operation { return nil }
