@@ -12,7 +12,7 @@ func (c *invocation) openBrowser(url string) error {
 	if runtime.GOOS == "darwin" {
 		opener = "open"
 	}
-	cmd := exec.Command(cmp.Or(c.env["BROWSER"], opener), url) //nolint:noctx // the browser outlives the command
+	cmd := exec.Command(cmp.Or(c.env["BROWSER"], opener), url) // no context: the browser outlives the command
 	cmd.Env = c.env.Pairs()
 	if err := cmd.Start(); err != nil {
 		return err

@@ -182,7 +182,7 @@ func (u *User) Run(args ...string) string {
 // shortTempDir is t.TempDir with a path short enough for a Unix socket, and free of symlinks.
 func shortTempDir(t testing.TB) string {
 	t.Helper()
-	dir, err := os.MkdirTemp("/tmp", "aura-") //nolint:usetesting // see above
+	dir, err := os.MkdirTemp("/tmp", "aura-")
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
