@@ -1,0 +1,161 @@
+// Package solver picks one release for each name so that every range holds, or explains why there is no such choice.
+package solver
+
+import (
+	"errors"
+	"iter"
+	"maps"
+	"slices"
+)
+
+// maxSteps bounds the search, which a marketplace could otherwise make exponential.
+const maxSteps = 200_000
+
+// ErrTooHard says that the search was given up.
+var ErrTooHard = errors.New("the dependencies have too many combinations to try")
+
+// Need asks for a name within a range.
+type Need struct {
+	Name  string
+	Range string
+}
+
+// Release is one candidate for a name.
+type Release struct {
+	Version  string
+	Needs    []Need
+	Excluded string // why it may not be picked, as in "is yanked"; empty if it may
+}
+
+// Problem is what to solve.
+type Problem struct {
+	Roots []Need
+	// Releases yields a name's candidates, most wanted first. It is read no further than the search needs.
+	Releases func(name string) iter.Seq[Release]
+	// Pinned names are decided before the others, so that a newcomer gives way to them wherever it can.
+	Pinned func(name string) bool
+}
+
+// Solve returns a release for each root and for all that those releases need.
+// The error is a *Conflict or ErrTooHard.
+func Solve(problem Problem) (map[string]Release, error) {
+	s := &search{Problem: problem, chosen: map[string]Release{}, demands: map[string][]demand{}}
+	for _, root := range problem.Roots {
+		s.demand(root, "")
+	}
+	switch _, solved := s.decide(); {
+	case solved:
+		return s.chosen, nil
+	case s.steps > maxSteps:
+		return nil, ErrTooHard
+	}
+	return nil, s.conflict
+}
+
+// A demand is a range on a name, and the name whose release states it: "" for a root.
+type demand struct{ within, by string }
+
+// culprits are the names whose present releases, together, rule out every solution.
+type culprits map[string]bool
+
+type search struct {
+	Problem
+
+	wanted   []string // in the order of their first demand
+	demands  map[string][]demand
+	chosen   map[string]Release
+	conflict *Conflict
+	steps    int
+}
+
+func (s *search) demand(need Need, by string) {
+	if len(s.demands[need.Name]) == 0 {
+		s.wanted = append(s.wanted, need.Name)
+	}
+	s.demands[need.Name] = append(s.demands[need.Name], demand{need.Range, by})
+}
+
+func (s *search) next() (name string, found bool) {
+	for _, wanted := range s.wanted {
+		if _, decided := s.chosen[wanted]; decided {
+			continue
+		}
+		if s.Pinned != nil && s.Pinned(wanted) {
+			return wanted, true
+		}
+		if !found {
+			name, found = wanted, true
+		}
+	}
+	return name, found
+}
+
+// decide chooses for one name and recurses. On failure it jumps back past every choice that had no part in it,
+// so one conflict among a hundred unrelated servers does not try all their combinations.
+func (s *search) decide() (culprits, bool) {
+	name, found := s.next()
+	if !found {
+		return nil, true
+	}
+	blame := culprits{s.demands[name][0].by: true}
+	admitted := false
+	for release := range s.Releases(name) {
+		if s.steps++; s.steps > maxSteps {
+			return culprits{}, false
+		}
+		if by, refused := s.refusal(name, release); refused {
+			blame[by] = true
+			continue
+		}
+		admitted = true
+		cause, solved := s.try(name, release)
+		if solved || !cause[name] {
+			return cause, solved
+		}
+		maps.Copy(blame, cause)
+	}
+	if !admitted {
+		s.record(name)
+	}
+	delete(blame, name)
+	return blame, false
+}
+
+// refusal names the earliest choice that rules a release out.
+func (s *search) refusal(name string, release Release) (by string, refused bool) {
+	if release.Excluded != "" {
+		return "", true
+	}
+	for _, d := range s.demands[name] {
+		if !Allows(d.within, release.Version) {
+			return d.by, true
+		}
+	}
+	return "", false
+}
+
+// try goes on with a release, and takes it back if that leads nowhere.
+func (s *search) try(name string, release Release) (cause culprits, solved bool) {
+	wanted := len(s.wanted)
+	s.chosen[name] = release
+	for _, need := range release.Needs {
+		s.demand(need, name)
+	}
+	clash := slices.IndexFunc(release.Needs, func(need Need) bool {
+		other, decided := s.chosen[need.Name]
+		return decided && !Allows(need.Range, other.Version)
+	})
+	if clash >= 0 {
+		other := release.Needs[clash].Name
+		s.record(other)
+		cause = culprits{name: true, other: true}
+	} else if cause, solved = s.decide(); solved {
+		return nil, true
+	}
+	for _, need := range release.Needs {
+		s.demands[need.Name] = s.demands[need.Name][:len(s.demands[need.Name])-1]
+	}
+	s.wanted = s.wanted[:wanted]
+	delete(s.chosen, name)
+	return cause, false
+}
