@@ -45,4 +45,7 @@ require (
 	pgregory.net/rapid v1.3.0 // indirect
 )
 
-tool github.com/modelcontextprotocol/go-sdk/conformance/everything-server
+tool (
+	github.com/cpuguy83/go-md2man/v2
+	github.com/modelcontextprotocol/go-sdk/conformance/everything-server
+)
