@@ -1,0 +1,106 @@
+package confine
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// maxLinks allows a chain of nine links that end at a missing file. os.Root refuses what is left of a longer one.
+const maxLinks = 256
+
+// resolved follows every symlink in an absolute path, including one whose target does not exist yet.
+func resolved(path string) string { return follow(path, maxLinks) }
+
+func follow(path string, links int) string {
+	if !filepath.IsAbs(path) {
+		return path
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	parent := follow(filepath.Dir(path), links)
+	path = filepath.Join(parent, filepath.Base(path))
+	target, err := os.Readlink(path)
+	if err != nil || links == 0 {
+		return path
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(parent, target)
+	}
+	return follow(filepath.Clean(target), links/2) // halving bounds the work on a loop of nested links
+}
+
+// below returns path relative to folder, if it is in that folder. Both are clean and absolute.
+func below(folder, path string) (string, bool) {
+	if path == folder {
+		return ".", true
+	}
+	return strings.CutPrefix(path, strings.TrimSuffix(folder, "/")+"/")
+}
+
+func holder(folders []string, path string) (string, bool) {
+	for _, folder := range folders {
+		if _, ok := below(folder, path); ok {
+			return folder, true
+		}
+	}
+	return "", false
+}
+
+// within is below for what is forbidden, so it takes in every spelling that some file system finds equal.
+func within(folder, path string) bool {
+	_, ok := below(folded(folder), folded(path))
+	return ok && folder != ""
+}
+
+// folded drops what macOS ignores in a name: letter case and invisible formatting characters.
+func folded(path string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return unicode.ToLower(unicode.ToUpper(r))
+	}, path)
+}
+
+func auraFiles() []string {
+	return []string{"aura.jsonc", "aura.json", "aura.local.jsonc", "aura.local.json", "aura.lock", "aura.local.lock"}
+}
+
+const auraReason = "is one of aura's own files, which no tool may write; ask the user to change it"
+
+// guarded says why a path must never be written, or returns "". Writing these would let a model widen its own power.
+func (f *Folders) guarded(path string) string {
+	parts := strings.Split(folded(path), "/")
+	if slices.Contains(parts, ".git") {
+		return "belongs to git, and no tool may write in .git"
+	}
+	own := func(part string) bool { return slices.Contains(auraFiles(), part) }
+	if slices.ContainsFunc(parts, own) || within(f.cache, path) {
+		return auraReason
+	}
+	return ""
+}
+
+// linkedConfig finds a file that aura reads through a symlink, as with a config kept in a dotfiles repository.
+func (f *Folders) linkedConfig(place Place) string {
+	folders := []string{f.config}
+	for _, dir := range []string{f.base, filepath.Dir(place.Path())} {
+		for ; len(dir) > 1; dir = filepath.Dir(dir) {
+			folders = append(folders, dir)
+		}
+	}
+	slices.Sort(folders)
+	for _, dir := range slices.Compact(folders) {
+		for _, name := range append(auraFiles(), ".git") {
+			link := filepath.Join(dir, name)
+			if _, err := os.Readlink(link); err == nil && within(resolved(link), place.Path()) {
+				return "is where " + link + " leads, which no tool may write; ask the user to change it"
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,163 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"aura/runtime/builtin/confine"
+	"aura/runtime/builtin/grep"
+	"aura/runtime/builtin/tool"
+	"aura/runtime/builtin/walk"
+)
+
+const (
+	usualMatches = 200
+	usualPaths   = 1000
+)
+
+type globInput struct {
+	tool.Paging
+
+	Pattern string `json:"pattern"`
+	Path    string `json:"path"`
+	Ignored bool   `json:"include_ignored"`
+}
+
+type searchInput struct {
+	tool.Paging
+
+	Pattern    string `json:"pattern"`
+	Path       string `json:"path"`
+	Glob       string `json:"glob"`
+	IgnoreCase bool   `json:"ignore_case"`
+	Ignored    bool   `json:"include_ignored"`
+}
+
+func (f *files) glob(ctx context.Context, in globInput) (*mcp.CallToolResult, error) {
+	base, pattern := doublestar.SplitPattern(in.Pattern)
+	matches, err := globMatcher(pattern)
+	if err != nil {
+		return nil, err
+	}
+	if filepath.IsAbs(base) {
+		in.Path = base
+	} else if base != "." {
+		in.Path = filepath.Join(in.Path, base)
+	}
+	place, err := f.folders.Readable(in.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer place.Close()
+	options := walk.Options{Ignored: in.Ignored, Links: true, Keep: matches}
+	if depth := strings.Count(pattern, "/"); !strings.Contains(pattern, "**") {
+		options.Enter = func(dir string) bool { return strings.Count(dir, "/") < depth }
+	}
+	found, err := f.folders.List(ctx, place, options)
+	if err != nil && (base == "." || !errors.Is(err, fs.ErrNotExist)) {
+		return nil, err
+	}
+	for i, file := range found.Files {
+		found.Files[i] = shown(place, file)
+	}
+	text, more := in.Page(found.Files, usualPaths)
+	if text == "" && !strings.Contains(pattern, "**") {
+		text = "No files match. To look in the folders below as well, put **/ before the name."
+	}
+	return tool.Noted(cmp.Or(text, "No files match."), more, unread(place, found.Unreadable)), nil
+}
+
+func (f *files) search(ctx context.Context, in searchInput) (*mcp.CallToolResult, error) {
+	pattern, err := grep.Compile(in.Pattern, in.IgnoreCase)
+	if err != nil {
+		return nil, err
+	}
+	place, err := f.folders.Readable(in.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer place.Close()
+	found, err := f.searched(ctx, &place, in)
+	if err != nil {
+		return nil, err
+	}
+	result, err := pattern.Files(ctx, place.Root, place.Rel, found.Files, in.End(usualMatches)+1)
+	if err != nil {
+		return nil, err
+	}
+	lines := make([]string, len(result.Matches))
+	for i, match := range result.Matches {
+		lines[i] = shown(place, found.Files[match.File]) + ":" + strconv.Itoa(match.Line) + ":" + match.Text
+	}
+	for _, file := range result.Unreadable {
+		found.Unreadable = append(found.Unreadable, found.Files[file])
+	}
+	text, more := in.Page(lines, usualMatches)
+	return tool.Noted(cmp.Or(text, "No matches in "+tool.Plural(len(found.Files), "file")+"."), more, unread(place, found.Unreadable)), nil
+}
+
+// searched lists the files to search. If place is a file, it is moved to that file's folder.
+func (f *files) searched(ctx context.Context, place *confine.Place, in searchInput) (walk.Listing, error) {
+	if info, err := place.Root.Stat(place.Rel); err == nil && info.Mode().IsRegular() {
+		name := filepath.Base(place.Rel)
+		place.Rel, place.Name = filepath.Dir(place.Rel), filepath.Dir(place.Name)
+		return walk.Listing{Files: []string{name}}, nil
+	}
+	glob := cmp.Or(in.Glob, "*")
+	if !strings.Contains(glob, "/") {
+		glob = "**/" + glob
+	}
+	matches, err := globMatcher(strings.TrimPrefix(glob, "./"))
+	if err != nil {
+		return walk.Listing{}, err
+	}
+	keep := func(path string) bool { return !confine.Secretive(path) && matches(path) }
+	return f.folders.List(ctx, *place, walk.Options{Ignored: in.Ignored, Keep: keep})
+}
+
+func globMatcher(pattern string) (func(path string) bool, error) {
+	const maxGroups = 8 // doublestar tries every combination of alternatives
+	if !doublestar.ValidatePattern(pattern) {
+		return nil, fmt.Errorf("%q is not a valid glob: a [ or { is not closed", pattern)
+	}
+	if strings.Count(pattern, "{") > maxGroups {
+		return nil, fmt.Errorf("a glob may have at most %d groups in braces", maxGroups)
+	}
+	// The usual glob, **/NAME, needs only a look at the file's own name.
+	name, anywhere := strings.CutPrefix(pattern, "**/")
+	if !anywhere || strings.Contains(name, "/") || strings.Contains(name, "**") {
+		return func(path string) bool { return doublestar.MatchUnvalidated(pattern, path) }, nil
+	}
+	if suffix, ok := strings.CutPrefix(name, "*"); ok && !strings.ContainsAny(suffix, `*?[{\`) {
+		return func(path string) bool { return strings.HasSuffix(path, suffix) }, nil
+	}
+	return func(path string) bool { return doublestar.MatchUnvalidated(name, filepath.Base(path)) }, nil
+}
+
+// shown names a file below place. A name with a line break is quoted, so that it cannot pass for two results.
+func shown(place confine.Place, path string) string {
+	if place.Name != "." {
+		path = filepath.Join(place.Name, path)
+	}
+	if strings.ContainsFunc(path, unicode.IsControl) {
+		return strconv.Quote(path)
+	}
+	return path
+}
+
+func unread(place confine.Place, paths []string) string {
+	if len(paths) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Could not read %s, such as %s.", tool.Plural(len(paths), "path"), shown(place, paths[0]))
+}
