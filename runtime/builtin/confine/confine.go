@@ -14,7 +14,7 @@ import (
 	"syscall"
 
 	"aura/config/home"
-	"aura/runtime/builtin/walk"
+	"aura/config/walk"
 	"aura/runtime/launch"
 )
 

@@ -14,10 +14,10 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"aura/config/walk"
 	"aura/runtime/builtin/confine"
 	"aura/runtime/builtin/grep"
 	"aura/runtime/builtin/tool"
-	"aura/runtime/builtin/walk"
 )
 
 const (
