@@ -6,18 +6,19 @@ import (
 
 	"aura/config"
 	"aura/config/home"
+	"aura/runtime/token"
 )
 
 // Capability is what a caller must hold to use an operation. None implies another.
-type Capability string
+type Capability = token.Capability
 
 // The capabilities.
 const (
-	Read      Capability = "read"
-	Call      Capability = "call"
-	Operate   Capability = "operate"   // restart and stop servers
-	Configure Capability = "configure" // change files
-	Owner     Capability = "owner"     // trust, approvals, permissions, secrets, tokens; never held by a token or a model
+	Read      = token.Read
+	Call      = token.Call
+	Operate   = token.Operate
+	Configure = token.Configure
+	Owner     = token.Owner
 )
 
 // Caller is who an operation is carried out for.
@@ -28,12 +29,29 @@ type Caller struct {
 	Can  []Capability
 	// Confined is set for a token, which reaches its own project alone: no other project's state, and not the global file.
 	Confined bool
+	// Unattended is set where nobody can run `aura approve`, so that what needs a person is refused at once.
+	Unattended bool
+
+	key string // tells two tokens of one name apart
 }
 
 // User is the person who owns this installation, at the CLI or the dashboard.
 func User(name, dir string, env home.Env) Caller {
 	return Caller{Name: name, Dir: dir, Env: env, Can: []Capability{Read, Call, Operate, Configure, Owner}}
 }
+
+// Assistant is a model that the user's own client runs. It can do all that the user can, except act as the owner.
+func Assistant(name, dir string, env home.Env) Caller {
+	return Caller{Name: name, Dir: dir, Env: env, Can: token.Grantable()}
+}
+
+// Bearer is whoever holds a token.
+func Bearer(who token.Identity, env home.Env) Caller {
+	return Caller{Name: who.Name, Dir: who.Project, Env: env, Can: who.Can, Confined: true, key: who.Key}
+}
+
+// identity is the same for all of one caller's connections.
+func (c Caller) identity() string { return c.key + "\x00" + c.Name + "\x00" + c.Dir }
 
 // Has reports whether the caller holds a capability.
 func (c Caller) Has(capability Capability) bool { return slices.Contains(c.Can, capability) }

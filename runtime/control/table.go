@@ -41,11 +41,9 @@ type request struct {
 func define[In, Out any](method func(context.Context, Caller, In) (Out, error), op Operation) Operation {
 	op.input, op.output = reflect.TypeFor[In](), reflect.TypeFor[Out]()
 	op.bind = func(raw jsontext.Value) (request, error) {
-		var in In
-		if len(raw) > 0 {
-			if err := json.Unmarshal(raw, &in, json.RejectUnknownMembers(true)); err != nil {
-				return request{}, Errorf(Invalid, "%s: %w", op.Name, err)
-			}
+		in, err := decodeInput[In](raw)
+		if err != nil {
+			return request{}, Errorf(Invalid, "%s: %w", op.Name, err)
 		}
 		req := request{needs: op.Needs, widens: op.Widens}
 		if it, ok := any(in).(interface{ Needs() Capability }); ok {
