@@ -1,0 +1,166 @@
+package resolver
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"aura/config"
+)
+
+// PolicyGrant is the permissions that one file stated when they were accepted.
+type PolicyGrant struct {
+	Mode  config.Mode `json:"mode,omitzero"`
+	Rules []RuleGrant `json:"rules,omitempty"`
+	// Servers are those that were trusted under it. Older permissions do not vouch for a server that came later.
+	Servers []string `json:"servers,omitempty"`
+}
+
+// RuleGrant is a rule with no folder in it, so that it can go on holding in any checkout after its file drops it.
+type RuleGrant struct {
+	Action config.Action    `json:"action"`
+	Tool   string           `json:"tool"`
+	When   []ConditionGrant `json:"when,omitempty"`
+	Reason string           `json:"reason,omitzero"`
+}
+
+// ConditionGrant is a condition of a RuleGrant.
+type ConditionGrant struct {
+	Path    string `json:"path"`
+	Test    string `json:"test"`
+	Operand string `json:"operand"`
+}
+
+func ruleGrant(rule config.Rule) RuleGrant {
+	grant := RuleGrant{Action: rule.Action, Tool: rule.Tool, Reason: rule.Reason}
+	for _, c := range rule.When {
+		grant.When = append(grant.When, ConditionGrant{c.Path, c.Test, c.Operand.Value})
+	}
+	slices.SortFunc(grant.When, func(a, b ConditionGrant) int {
+		return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.Test, b.Test))
+	})
+	return grant
+}
+
+// String is the rule's identity, which leaves out its reason.
+func (r RuleGrant) String() string {
+	var line strings.Builder
+	fmt.Fprintf(&line, "%s: %s", r.Action, quote(r.Tool))
+	joint := "when"
+	for _, c := range r.When {
+		fmt.Fprintf(&line, " %s %s %s %s", joint, quote(c.Path), c.Test, quote(c.Operand))
+		joint = "and"
+	}
+	return line.String()
+}
+
+func (p PolicyGrant) ruleSet() map[string]bool {
+	set := make(map[string]bool, len(p.Rules))
+	for _, rule := range p.Rules {
+		set[rule.String()] = true
+	}
+	return set
+}
+
+func (p PolicyGrant) lines() []string {
+	var lines []string
+	for _, rule := range p.Rules {
+		lines = append(lines, rule.String())
+	}
+	lines = sorted(lines)
+	if p.Mode != "" {
+		lines = slices.Insert(lines, 0, "mode: "+string(p.Mode))
+	}
+	return lines
+}
+
+// admits reports whether other is at least as strict as p, where below is the mode that lower layers leave.
+func (p PolicyGrant) admits(other PolicyGrant, below config.Mode) bool {
+	if looseness(cmp.Or(other.Mode, below)) > looseness(cmp.Or(p.Mode, below)) {
+		return false
+	}
+	accepted, stated := p.ruleSet(), other.ruleSet()
+	return !slices.ContainsFunc(other.Rules, func(r RuleGrant) bool { return r.Action == config.Allow && !accepted[r.String()] }) &&
+		!slices.ContainsFunc(p.Rules, func(r RuleGrant) bool { return r.Action != config.Allow && !stated[r.String()] })
+}
+
+func looseness(mode config.Mode) int {
+	return slices.Index([]config.Mode{config.ModeAsk, config.ModeSafe, config.ModeAuto}, cmp.Or(mode, config.ModeSafe))
+}
+
+// A policyFile is the permissions of one project or personal file, which may since have been deleted.
+type policyFile struct {
+	key    string // its path from the repository's root
+	path   string
+	dir    string
+	scope  config.Scope
+	stated config.Permissions
+}
+
+// apply adds a file's permissions to those in effect. Until loosening is trusted, what was last accepted holds:
+// its denies and asks stay, and nothing new is allowed.
+func (f policyFile) apply(effect *config.Permissions, grants *Grants, servers []string) Subject {
+	stated := PolicyGrant{Mode: f.stated.Mode}
+	for _, rule := range f.stated.Rules {
+		stated.Rules = append(stated.Rules, ruleGrant(rule))
+	}
+	history := grants.Policies[f.key]
+	var latest PolicyGrant
+	if len(history) > 0 {
+		latest = history[len(history)-1]
+	}
+	subject := Subject{
+		Kind: KindPermissions, Name: f.key, Lines: stated.lines,
+		Grant: func(g *Grants) { g.addPolicy(f.key, stated, servers) },
+		Trusted: grants.Always || latest.admits(stated, effect.Mode) || slices.ContainsFunc(history, func(older PolicyGrant) bool {
+			return subset(servers, older.Servers) && older.admits(stated, effect.Mode)
+		}),
+	}
+	mode := cmp.Or(stated.Mode, effect.Mode)
+	if subject.Trusted {
+		effect.Mode, effect.Rules = mode, append(effect.Rules, f.stated.Rules...)
+		return subject
+	}
+	if accepted := cmp.Or(latest.Mode, effect.Mode); looseness(accepted) < looseness(mode) {
+		mode = accepted
+	}
+	effect.Mode = mode
+	accepted, present := latest.ruleSet(), stated.ruleSet()
+	for i, rule := range f.stated.Rules {
+		if rule.Action != config.Allow || accepted[stated.Rules[i].String()] {
+			effect.Rules = append(effect.Rules, rule)
+		}
+	}
+	for _, rule := range latest.Rules {
+		if rule.Action != config.Allow && !present[rule.String()] {
+			effect.Rules = append(effect.Rules, f.revive(rule))
+		}
+	}
+	return subject
+}
+
+func (f policyFile) revive(grant RuleGrant) config.Rule {
+	rule := config.Rule{
+		At: config.Position{File: f.path, Line: 1, Column: 1}, Scope: f.scope, Tool: grant.Tool, Action: grant.Action,
+		Reason: strings.TrimSpace(grant.Reason + " (the file no longer has this rule; `aura trust` accepts its removal)"),
+	}
+	for _, c := range grant.When {
+		rule.When = append(rule.When, config.Condition{Path: c.Path, Test: c.Test, Operand: config.Text{Value: c.Operand, Dir: f.dir}})
+	}
+	return rule
+}
+
+func (g *Grants) addPolicy(key string, policy PolicyGrant, servers []string) {
+	lines := policy.lines()
+	history := g.Policies[key]
+	if at := slices.IndexFunc(history, func(known PolicyGrant) bool { return slices.Equal(known.lines(), lines) }); at >= 0 {
+		servers = slices.Concat(servers, history[at].Servers)
+		history = slices.Delete(history, at, at+1)
+	}
+	policy.Servers = sorted(servers)
+	if g.Policies == nil {
+		g.Policies = map[string][]PolicyGrant{}
+	}
+	g.Policies[key] = append(history, policy)
+}

@@ -1,0 +1,55 @@
+package trust
+
+import (
+	"fmt"
+	"slices"
+
+	"aura/config/diag"
+)
+
+// Diff compares a subject with how it was last accepted. Each line starts with "+ ", "- " or two spaces, and is safe
+// to print. Packages are listed only where they have changed from an earlier list.
+func Diff(before, after Shown) []string {
+	lines := compare(before.Lines, after.Lines, true)
+	switch {
+	case len(after.Packages) == 0:
+	case len(before.Packages) == 0:
+		lines = append(lines, fmt.Sprintf("+ npm packages: %d, each locked by its hash", len(after.Packages)))
+	default:
+		lines = append(lines, compare(before.Packages, after.Packages, false)...)
+	}
+	for i, line := range lines {
+		lines[i] = diag.Escape(line)
+	}
+	return lines
+}
+
+// compare needs no search for a common subsequence: lines come in a fixed order, and each says what it is.
+func compare(before, after []string, context bool) []string {
+	was, is := setOf(before), setOf(after)
+	var lines []string
+	for len(before) > 0 || len(after) > 0 {
+		switch {
+		case len(before) > 0 && !is[before[0]]:
+			lines, before = append(lines, "- "+before[0]), before[1:]
+		case len(after) == 0:
+			before = before[1:]
+		case !was[after[0]]:
+			lines, after = append(lines, "+ "+after[0]), after[1:]
+		default:
+			if context {
+				lines = append(lines, "  "+after[0])
+			}
+			before, after = before[min(1, len(before)):], after[1:]
+		}
+	}
+	return slices.Clip(lines)
+}
+
+func setOf(lines []string) map[string]bool {
+	set := make(map[string]bool, len(lines))
+	for _, line := range lines {
+		set[line] = true
+	}
+	return set
+}
