@@ -1,0 +1,132 @@
+package secret
+
+import (
+	"bytes"
+	"strings"
+)
+
+// longestShape bounds the search for the end of a token, so that hostile text costs linear time.
+const longestShape = 8 << 10
+
+// shape is a well-known kind of credential, recognised by how it begins.
+type shape struct {
+	prefix string
+	// span returns the part of rest, the text after the prefix, that is secret. An end of 0 means none.
+	span func(rest []byte) (start, end int)
+	// label says that the prefix is not part of the secret.
+	label bool
+}
+
+func shapes() []shape {
+	all := []shape{
+		{prefix: "://", span: urlPassword, label: true},
+		{prefix: "-----BEGIN ", span: privateKey},
+		{prefix: "eyJ", span: webToken},
+		{prefix: "Bearer ", span: run(16, "-_.~+/="), label: true},
+		{prefix: "bearer ", span: run(16, "-_.~+/="), label: true},
+		{prefix: "AKIA", span: run(16, "")},
+		{prefix: "ASIA", span: run(16, "")},
+		{prefix: "npm_", span: run(36, "")},
+		{prefix: "hf_", span: run(30, "")},
+		{prefix: "SG.", span: run(60, "-_.")},
+		{prefix: "ya29.", span: run(20, "-_.")},
+	}
+	for _, prefix := range []string{
+		"aura_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "xoxa-", "xoxs-", "xapp-",
+		"sk-", "sk_live_", "sk_test_", "rk_live_", "whsec_", "AIza", "pypi-", "dop_v1_", "shpat_", "lin_api_",
+	} {
+		all = append(all, shape{prefix: prefix, span: generated})
+	}
+	return all
+}
+
+func (s shape) match(text []byte, at int) (start, end int) {
+	after := at + len(s.prefix)
+	if after > len(text) || string(text[at:after]) != s.prefix || alphanumeric(s.prefix[0]) && insideWord(text, at) {
+		return 0, 0
+	}
+	start, end = s.span(text[after:min(len(text), after+longestShape)])
+	switch {
+	case end == 0:
+		return 0, 0
+	case s.label:
+		return after + start, after + end
+	default:
+		return at, after + end
+	}
+}
+
+// insideWord tells "task-list" from "sk-…". An escape such as \n or %20 ends a word.
+func insideWord(text []byte, at int) bool {
+	if at == 0 || !alphanumeric(text[at-1]) {
+		return false
+	}
+	escaped := at >= 2 && text[at-2] == '\\' || at >= 3 && text[at-3] == '%' || at >= 6 && string(text[at-6:at-4]) == `\u`
+	return !escaped
+}
+
+func alphanumeric(b byte) bool { return b-'0' < 10 || (b|0x20)-'a' < 26 }
+
+func runLength(text []byte, punctuation string) int {
+	for i, b := range text {
+		if !alphanumeric(b) && strings.IndexByte(punctuation, b) < 0 {
+			return i
+		}
+	}
+	return len(text)
+}
+
+func run(shortest int, punctuation string) func([]byte) (int, int) {
+	return func(rest []byte) (int, int) {
+		if n := runLength(rest, punctuation); n >= shortest {
+			return 0, n
+		}
+		return 0, 0
+	}
+}
+
+// generated matches random text, and leaves alone a name made of lower-case words, such as sk-learn-model-selection.
+func generated(rest []byte) (int, int) {
+	body := rest[:runLength(rest, "-_")]
+	word := 0
+	for _, b := range body {
+		if word++; b == '-' || b == '_' {
+			word = 0
+		} else if len(body) >= 20 && (b < 'a' || word >= 20) {
+			return 0, len(body)
+		}
+	}
+	return 0, 0
+}
+
+func webToken(rest []byte) (int, int) {
+	if body := rest[:runLength(rest, "-_.")]; len(body) >= 30 && bytes.Count(body, []byte(".")) >= 2 {
+		return 0, len(body)
+	}
+	return 0, 0
+}
+
+func urlPassword(rest []byte) (int, int) {
+	if end := bytes.IndexAny(rest, "/?#\"\\ \t\r\n"); end >= 0 {
+		rest = rest[:end]
+	}
+	colon, at := bytes.IndexByte(rest, ':'), bytes.LastIndexByte(rest, '@')
+	if colon < 0 || at <= colon+1 {
+		return 0, 0
+	}
+	return colon + 1, at
+}
+
+func privateKey(rest []byte) (int, int) {
+	const title = "PRIVATE KEY"
+	heading := bytes.Index(rest[:min(len(rest), 32)], []byte(title))
+	if heading < 0 {
+		return 0, 0
+	}
+	body := heading + len(title)
+	if footer := bytes.Index(rest[body:], []byte(title)); footer >= 0 {
+		end := body + footer + len(title)
+		return 0, end + runLength(rest[end:min(len(rest), end+5)], "-")
+	}
+	return 0, body + runLength(rest[body:], "-+/=\\ \r\n")
+}
