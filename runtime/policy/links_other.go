@@ -1,0 +1,6 @@
+//go:build !linux
+
+package policy
+
+// linkFree has no quick answer here.
+func linkFree(string) bool { return false }

@@ -1,0 +1,57 @@
+package policy
+
+import (
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+const (
+	separator = "__"
+	globMeta  = `*?[]{}\`
+)
+
+// names returns the names that an allow can reach a tool by, and those that a deny or an ask can.
+//
+// The second list has the names without a prefix too, so that no change of prefix takes a tool from under a deny.
+// The first lacks a name that looks like another server's, which a server with no prefix could give itself.
+func (t Tool) names() (owned, all []string) {
+	prefix := t.Server + separator
+	renamed := strings.TrimPrefix(t.Full, prefix)
+	owned = appendNew([]string{prefix + t.Name}, prefix+renamed)
+	for _, name := range []string{t.Full, t.Served} {
+		if strings.HasPrefix(name, prefix) || strings.HasPrefix(t.Full, prefix) || !strings.Contains(name, separator) || renamed != t.Name {
+			owned = appendNew(owned, name)
+		}
+	}
+	all = owned[:len(owned):len(owned)]
+	for _, name := range []string{t.Full, t.Served, t.Name, renamed} {
+		all = appendNew(all, name)
+	}
+	return owned, all
+}
+
+// MatchName reports whether a glob matches a tool's name, in which a slash is a character like any other.
+func MatchName(glob, name string) bool { return newNamePattern(glob).match(name) }
+
+type namePattern struct {
+	glob    string
+	literal string // what every match starts with
+}
+
+func newNamePattern(glob string) namePattern {
+	return namePattern{glob: withoutSlashes(glob), literal: literalPrefix(glob)}
+}
+
+func (p namePattern) match(name string) bool {
+	return strings.HasPrefix(name, p.literal) && doublestar.MatchUnvalidated(p.glob, withoutSlashes(name))
+}
+
+func withoutSlashes(text string) string { return strings.ReplaceAll(text, "/", "\x00") }
+
+func literalPrefix(glob string) string {
+	if at := strings.IndexAny(glob, globMeta); at >= 0 {
+		return glob[:at]
+	}
+	return glob
+}

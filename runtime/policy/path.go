@@ -1,0 +1,152 @@
+package policy
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"aura/config"
+)
+
+const (
+	longestPath = 4096
+	mostLinks   = 40
+)
+
+// paths are the files that a string may mean to a server.
+type paths struct {
+	written []string // cleaned
+	real    []string // with symlinks followed; empty when that cannot be known
+}
+
+func (v *value) asPaths(place *Place) *paths {
+	if v.paths == nil {
+		v.paths = place.interpret(v)
+	}
+	return v.paths
+}
+
+func (p *Place) interpret(v *value) *paths {
+	// Python servers parse a string that holds a JSON array where they expect the array.
+	packed := strings.HasPrefix(strings.TrimSpace(v.text), "[") && jsontext.Value(v.text).IsValid()
+	if v.raw.Kind() != '"' || packed || len(v.text) > longestPath || strings.IndexByte(v.text, 0) >= 0 {
+		return &paths{}
+	}
+	found := &paths{}
+	for _, reading := range p.readings(v.text) {
+		starts := p.folders
+		if filepath.IsAbs(reading) {
+			starts = []string{""}
+		}
+		if len(starts) == 0 {
+			return &paths{}
+		}
+		for _, start := range starts {
+			path := reading
+			if start != "" {
+				path = start + "/" + reading
+			}
+			clean := filepath.Clean(path)
+			found.written = appendNew(found.written, clean)
+			found.real = appendNew(found.real, follow(clean))
+			if strings.Contains(path, "..") {
+				// The kernel follows a link before it goes up, and most libraries go up first.
+				found.real = appendNew(found.real, follow(path))
+			}
+		}
+	}
+	return found
+}
+
+// readings returns the paths that servers make of text: many expand ~, take a file URL, or trim it.
+func (p *Place) readings(text string) []string {
+	meant := strings.Trim(text, " \t\r\n\"'")
+	if meant == "~" || strings.HasPrefix(meant, "~/") {
+		if p.home == "" {
+			return nil
+		}
+		meant = p.home + meant[1:]
+	} else if len(meant) > len("file:") && strings.EqualFold(meant[:len("file:")], "file:") {
+		parsed, err := url.Parse(meant)
+		if err != nil || parsed.Path == "" {
+			return nil
+		}
+		meant = parsed.Path
+	} else if meant != text {
+		return []string{meant, text}
+	}
+	if meant != text && strings.Contains(text, "..") {
+		return []string{meant, text}
+	}
+	return []string{meant}
+}
+
+// follow resolves an absolute path as the kernel would, as far as it exists. Unlike filepath.EvalSymlinks,
+// it follows a link to a file that is not there yet, since writing through one makes that file.
+func follow(path string) string {
+	if linkFree(path) {
+		return path
+	}
+	resolved, links := "/", 0
+	for rest := path; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		next := filepath.Join(resolved, name)
+		var stat syscall.Stat_t
+		if name == "" || syscall.Lstat(next, &stat) != nil || stat.Mode&syscall.S_IFMT != syscall.S_IFLNK || links >= mostLinks {
+			resolved = next
+			continue
+		}
+		links++
+		target, _ := os.Readlink(next) // a link that has just gone leads nowhere further
+		if rest = target + "/" + rest; filepath.IsAbs(target) {
+			resolved = "/"
+		}
+	}
+	return resolved
+}
+
+// within returns path relative to folder.
+func within(folder, path string) (string, bool) {
+	if path == folder {
+		return ".", true
+	}
+	folder = strings.TrimSuffix(folder, "/")
+	if len(path) > len(folder) && path[len(folder)] == '/' && path[:len(folder)] == folder {
+		return path[len(folder)+1:], true
+	}
+	return "", false
+}
+
+// foldCase makes a deny hold for every spelling that the usual file system takes for the same file.
+func foldCase(text string) string {
+	if runtime.GOOS == "darwin" {
+		return strings.ToLower(text)
+	}
+	return text
+}
+
+func outsideTest(operand config.Text, values config.Values) (test, error) {
+	folder, err := operand.Path(values)
+	if err != nil {
+		return nil, err
+	}
+	folder = follow(folder)
+	return func(v *value, place *Place) result {
+		files, outside := v.asPaths(place).real, 0
+		for _, file := range files {
+			if _, inside := within(folder, file); !inside {
+				outside++
+			}
+		}
+		if len(files) == 0 || outside > 0 && outside < len(files) {
+			return undecided
+		}
+		return resultOf(outside > 0)
+	}, nil
+}

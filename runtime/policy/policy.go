@@ -1,0 +1,205 @@
+// Package policy decides whether a call runs, waits for a person or is refused.
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"aura/config"
+)
+
+// Policy is a plan's permissions, compiled. It is safe for concurrent use.
+type Policy struct {
+	mode  config.Mode
+	rules []*Rule // denies, then asks, then allows
+	home  string
+}
+
+// Rule is a compiled rule.
+type Rule struct {
+	config.Rule
+
+	// Label says what the rule is and where it stands, for the user and never for a model.
+	Label string
+
+	name       namePattern
+	conditions []condition
+}
+
+// Compile prepares permissions for use. A condition whose operand has no value is one that cannot be decided.
+func Compile(permissions config.Permissions, values config.Values) *Policy {
+	p := &Policy{mode: cmp.Or(permissions.Mode, config.ModeSafe), home: values.Home}
+	for _, action := range []config.Action{config.Deny, config.Ask, config.Allow} {
+		for _, stated := range permissions.Rules {
+			if stated.Action != action {
+				continue
+			}
+			rule := &Rule{Rule: stated, Label: label(stated), name: newNamePattern(stated.Tool)}
+			for _, when := range stated.When {
+				rule.conditions = append(rule.conditions, compileCondition(when, action != config.Allow, values))
+			}
+			p.rules = append(p.rules, rule)
+		}
+	}
+	return p
+}
+
+// Mode is the mode in effect.
+func (p *Policy) Mode() config.Mode { return p.mode }
+
+func label(rule config.Rule) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s %s", rule.Action, rule.Tool)
+	joint := "when"
+	for _, when := range rule.When {
+		fmt.Fprintf(&text, " %s %s %s %s", joint, when.Path, when.Test, when.Operand.Value)
+		joint = "and"
+	}
+	if rule.At.File != "" {
+		fmt.Fprintf(&text, " (%s:%d)", rule.At.File, rule.At.Line)
+	}
+	return text.String()
+}
+
+// Place is where a server may take a path to lead.
+type Place struct {
+	home    string
+	folders []string // each that a relative path may start at
+	anchors []string // the same, and again with symlinks followed
+}
+
+// Place describes a server that resolves a relative path against one of folders: its own, or the project's.
+func (p *Policy) Place(folders ...string) *Place {
+	place := &Place{home: p.home}
+	for _, folder := range folders {
+		if filepath.IsAbs(folder) {
+			place.folders = appendNew(place.folders, folder)
+			place.anchors = appendNew(appendNew(place.anchors, folder), follow(folder))
+		}
+	}
+	return place
+}
+
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+// Tool is what rules can know about a tool.
+type Tool struct {
+	Server   string
+	Name     string // as the server gives it
+	Full     string // after rename and prefix
+	Served   string // Full, made safe and short
+	ReadOnly bool
+	Place    *Place
+}
+
+// Ruling is the part of a policy that bears on one tool.
+type Ruling struct {
+	mode     config.Mode
+	readOnly bool
+	place    *Place
+	rules    []*Rule
+}
+
+// For picks the rules whose glob names the tool.
+func (p *Policy) For(tool Tool) Ruling {
+	ruling := Ruling{mode: p.mode, readOnly: tool.ReadOnly, place: tool.Place}
+	if len(p.rules) == 0 {
+		return ruling
+	}
+	owned, all := tool.names()
+	for _, rule := range p.rules {
+		names := all
+		if rule.Action == config.Allow {
+			names = owned
+		}
+		if slices.ContainsFunc(names, rule.name.match) {
+			ruling.rules = append(ruling.rules, rule)
+		}
+	}
+	return ruling
+}
+
+// Verdict is the outcome for one call.
+type Verdict struct {
+	Action config.Action
+	Rule   *Rule // nil when the mode decided
+	// Doubt is the member on which a deny or an ask could not be decided, and so held.
+	Doubt string
+
+	why string
+}
+
+// Why names the rule or the mode behind the verdict.
+func (v Verdict) Why() string {
+	switch {
+	case v.Rule == nil:
+		return v.why
+	case v.Doubt != "":
+		return v.Rule.Label + ", since " + v.Doubt + " could not be checked"
+	default:
+		return v.Rule.Label
+	}
+}
+
+// Decide gives the outcome for a call with these arguments, which are JSON or empty.
+func (r *Ruling) Decide(arguments []byte) Verdict {
+	var call *call
+	for _, rule := range r.rules {
+		if len(rule.conditions) == 0 {
+			return Verdict{Action: rule.Action, Rule: rule}
+		}
+		if call == nil {
+			call = newCall(arguments, r.place)
+			defer call.release() //nolint:gocritic // reached once
+		}
+		if holds, doubt := rule.holds(call); holds {
+			return Verdict{Action: rule.Action, Rule: rule, Doubt: doubt}
+		}
+	}
+	return r.byMode()
+}
+
+// Usual gives the outcome for a call that meets no condition, and the rules that can make it another.
+func (r *Ruling) Usual() (Verdict, []*Rule) {
+	for i, rule := range r.rules {
+		if len(rule.conditions) == 0 {
+			return Verdict{Action: rule.Action, Rule: rule}, r.rules[:i]
+		}
+	}
+	return r.byMode(), r.rules
+}
+
+func (r *Ruling) byMode() Verdict {
+	switch {
+	case r.mode == config.ModeAuto:
+		return Verdict{Action: config.Allow, why: "mode auto"}
+	case r.mode != config.ModeSafe:
+		return Verdict{Action: config.Ask, why: "mode ask"}
+	case r.readOnly:
+		return Verdict{Action: config.Allow, why: "mode safe: read-only"}
+	default:
+		return Verdict{Action: config.Ask, why: "mode safe: not read-only"}
+	}
+}
+
+// holds reports whether all conditions hold. One that cannot be decided holds for a deny or an ask, and not for an allow.
+func (r *Rule) holds(call *call) (holds bool, doubt string) {
+	for i := range r.conditions {
+		c := &r.conditions[i]
+		switch result := c.check(call); {
+		case result == no, result == undecided && !c.strict:
+			return false, ""
+		case result == undecided:
+			doubt = c.path
+		}
+	}
+	return true, doubt
+}
