@@ -1,0 +1,89 @@
+package audit
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Line is one call as it is stored, not yet decoded. It is valid only until the next one is read.
+type Line struct {
+	call    []byte // from "time" to the closing brace
+	outcome []byte // from "ms" to the closing brace; nil if call holds the outcome, or there is none
+	ended   bool
+}
+
+// AppendJSON appends the call as one JSON object in the shape of Record.
+func (l Line) AppendJSON(dst []byte) []byte {
+	dst = append(append(dst, '{'), l.call[1:len(l.call)-1]...)
+	switch {
+	case l.outcome != nil:
+		return append(dst, l.outcome...)
+	case l.ended:
+		return append(dst, '}')
+	default:
+		return append(dst, `,"ms":null,"result":null}`...)
+	}
+}
+
+// Record decodes the call.
+func (l Line) Record() (Record, error) {
+	var record Record
+	err := json.Unmarshal(l.AppendJSON(nil), &record, lenient())
+	return record, err
+}
+
+// lenient accepts what a client or a server may have sent, which is recorded as it came.
+func lenient() jsontext.Options {
+	return json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+func (l Line) time() []byte { return l.call[len(timeKey):][:len(timeLayout)] }
+
+func (l Line) clone() Line { return Line{bytes.Clone(l.call), bytes.Clone(l.outcome), l.ended} }
+
+// parser pairs the lines of one segment.
+type parser struct {
+	keep  func(Line) bool
+	lines []Line
+	open  map[uint64]int // by call number, where in lines a call without an outcome is
+}
+
+// parse takes in the whole lines of data, and returns how many bytes those were.
+// A line that a crash or a full disk has torn is passed over.
+func (p *parser) parse(data []byte, path string) (int, error) {
+	whole := bytes.LastIndexByte(data, '\n') + 1
+	for text := range bytes.Lines(data[:whole]) {
+		text = text[:len(text)-1]
+		if number, rest, ok := numbered(text, callPrefix); ok {
+			line := Line{call: rest, ended: number == 0}
+			if len(rest) > len(timeKey)+len(timeLayout) && bytes.HasPrefix(rest, []byte(timeKey)) && p.keep(line) {
+				if number != 0 {
+					p.open[number] = len(p.lines)
+				}
+				p.lines = append(p.lines, line)
+			}
+		} else if number, rest, ok := numbered(text, endPrefix); ok {
+			if at, ok := p.open[number]; ok && bytes.HasPrefix(rest, []byte(outcomeKey)) {
+				p.lines[at].outcome, p.lines[at].ended = rest, true
+				delete(p.open, number)
+			}
+		} else if version, _, ok := numbered(text, versionKey); ok && version > 1 {
+			return 0, fmt.Errorf("%s holds audit records of format %d, and this aura reads format 1; upgrade aura", path, version)
+		}
+	}
+	return whole, nil
+}
+
+// numbered splits a line that begins with prefix and a number.
+func numbered(text []byte, prefix string) (number uint64, rest []byte, ok bool) {
+	if len(text) <= len(prefix) || string(text[:len(prefix)]) != prefix || text[len(text)-1] != '}' {
+		return 0, nil, false
+	}
+	for rest = text[len(prefix):]; rest[0]-'0' < 10; rest = rest[1:] {
+		number = number*10 + uint64(rest[0]-'0')
+	}
+	return number, rest, true
+}

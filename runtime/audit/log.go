@@ -1,0 +1,221 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/gofrs/flock"
+
+	"aura/runtime/secret"
+)
+
+const (
+	segmentBytes = 8 << 20
+	keptBytes    = 1 << 30
+	// keptBuffer keeps one call with huge arguments from holding its memory for good.
+	keptBuffer = 64 << 10
+)
+
+// Log appends records. It is safe for concurrent use, and touches the disk only once there is a call.
+type Log struct {
+	dir    string
+	masker *secret.Masker
+
+	segmentBytes, keptBytes int64
+
+	mu      sync.Mutex
+	closed  bool
+	writer  int          // this process's number among those that share the folder
+	claim   *flock.Flock // held for as long as that number is in use
+	current *openSegment
+	calls   uint64
+	line    []byte
+}
+
+// openSegment stays open after rotation until the calls that began in it have ended,
+// so that a reader never has to look for an outcome in another file.
+type openSegment struct {
+	file  *os.File
+	fd    int
+	users int
+	torn  bool // its last line lacks a line end
+}
+
+// New returns a log that writes in dir.
+func New(dir string, masker *secret.Masker) *Log {
+	return &Log{dir: dir, masker: masker, segmentBytes: segmentBytes, keptBytes: keptBytes}
+}
+
+// Begun is a call that is on record and has no outcome yet.
+type Begun struct {
+	segment *openSegment
+	number  uint64
+	at      time.Time
+}
+
+// Begin records a call that is about to be dispatched. Once it returns, the record outlives this process.
+func (l *Log) Begin(call *Call) (Begun, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.prepare(); err != nil {
+		return Begun{}, err
+	}
+	l.calls++
+	begun := Begun{l.current, l.calls, time.Now()}
+	if err := l.write(l.current, append(l.appendCall(l.line, begun.number, begun.at, call, Allow), "}\n"...)); err != nil {
+		return Begun{}, err
+	}
+	l.current.users++
+	return begun, nil
+}
+
+// End records the outcome of a call, once. result is JSON.
+func (l *Log) End(begun Begun, result []byte, failed bool) error {
+	took := time.Since(begun.at)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	line := strconv.AppendUint(append(l.line, endPrefix...), begun.number, 10)
+	return errors.Join(l.write(begun.segment, l.appendOutcome(line, took, result, failed)), begun.segment.release())
+}
+
+// Refuse records a call that is not dispatched, with the text that its caller is given.
+func (l *Log) Refuse(call *Call, why string, waited time.Duration) error {
+	result, _ := jsontext.AppendQuote(nil, why) // invalid UTF-8 is replaced
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.prepare(); err != nil {
+		return err
+	}
+	// The number 0 tells a reader that no second line will follow.
+	return l.write(l.current, l.appendOutcome(l.appendCall(l.line, 0, time.Now(), call, Deny), waited, result, false))
+}
+
+// Close refuses further calls. Those that have begun can still end.
+func (l *Log) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed = true
+	return errors.Join(l.leaveSegment(), l.leaveFolder())
+}
+
+func (l *Log) write(segment *openSegment, line []byte) error {
+	if cap(line) <= keptBuffer {
+		l.line = line[:0]
+	}
+	if segment.torn {
+		line = append([]byte{'\n'}, line...)
+	}
+	n, err := segment.file.Write(line)
+	if n > 0 {
+		segment.torn = n < len(line)
+	}
+	return err
+}
+
+// prepare makes sure that the current segment has room, and that nobody has removed it.
+func (l *Log) prepare() error {
+	if l.closed {
+		return errors.New("aura is shutting down")
+	}
+	if l.current != nil {
+		var stat syscall.Stat_t
+		err := syscall.Fstat(l.current.fd, &stat)
+		if err == nil && stat.Nlink > 0 && stat.Size < l.segmentBytes {
+			return nil
+		}
+		if err := l.leaveSegment(); err != nil {
+			return err
+		}
+	}
+	if err := l.claimWriter(); err != nil {
+		return err
+	}
+	return l.openSegment()
+}
+
+// claimWriter takes the lowest number that no living process holds.
+func (l *Log) claimWriter() error {
+	if l.claim != nil {
+		if _, err := os.Stat(l.claim.Path()); err == nil {
+			return nil
+		}
+		if err := l.leaveFolder(); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(l.dir, 0o700); err != nil {
+		return err
+	}
+	for l.writer = 1; ; l.writer++ {
+		claim := flock.New(filepath.Join(l.dir, fmt.Sprintf(".writer-%d.lock", l.writer)))
+		if held, err := claim.TryLock(); err != nil {
+			return err
+		} else if held {
+			l.claim = claim
+			return nil
+		}
+	}
+}
+
+// openSegment carries on in this writer's last segment, or starts the next and drops the oldest.
+func (l *Log) openSegment() error {
+	all, err := listSegments(l.dir)
+	if err != nil {
+		return err
+	}
+	next := segment{writer: l.writer, sequence: 1}
+	for _, s := range all {
+		if s.writer == l.writer {
+			if next = s; s.size >= l.segmentBytes {
+				next = segment{writer: l.writer, sequence: s.sequence + 1}
+			}
+		}
+	}
+	if next.size == 0 {
+		prune(l.dir, all, l.keptBytes-l.segmentBytes)
+	}
+	file, err := os.OpenFile(next.path(l.dir), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	last := []byte{'\n'}
+	if next.size > 0 {
+		if _, err := file.ReadAt(last, next.size-1); err != nil {
+			return errors.Join(err, file.Close())
+		}
+	}
+	// Every line is longer than a byte, so counting on from the size repeats no earlier process's number.
+	l.calls = uint64(next.size) //nolint:gosec // a size is not negative
+	l.current = &openSegment{file: file, fd: int(file.Fd()), users: 1, torn: last[0] != '\n'}
+	return nil
+}
+
+func (l *Log) leaveSegment() error {
+	left := l.current
+	if l.current = nil; left == nil {
+		return nil
+	}
+	return left.release()
+}
+
+func (l *Log) leaveFolder() error {
+	claim := l.claim
+	if l.claim = nil; claim == nil {
+		return nil
+	}
+	return claim.Unlock()
+}
+
+func (s *openSegment) release() error {
+	if s.users--; s.users > 0 {
+		return nil
+	}
+	return s.file.Close()
+}

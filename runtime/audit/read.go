@@ -1,0 +1,233 @@
+package audit
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	followEvery = 100 * time.Millisecond
+	// modifiedSlack allows for file systems that keep coarse times.
+	modifiedSlack = 2 * time.Second
+)
+
+// Read returns the calls that the filter picks, oldest first. An error ends the sequence.
+func Read(dir string, filter Filter) iter.Seq2[Line, error] {
+	return func(yield func(Line, error) bool) {
+		r, err := newReader(dir, filter, yield)
+		if err == nil {
+			err = r.past()
+		}
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(Line{}, err)
+		}
+	}
+}
+
+// Follow is Read, and then each further call as it ends, until ctx does. It calls idle whenever it has caught up.
+func Follow(ctx context.Context, dir string, filter Filter, idle func()) iter.Seq2[Line, error] {
+	return func(yield func(Line, error) bool) {
+		r, err := newReader(dir, filter, yield)
+		if err == nil {
+			err = r.past()
+		}
+		for ; err == nil; err = r.news() {
+			idle()
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(followEvery):
+			}
+		}
+		if !errors.Is(err, errStopped) {
+			yield(Line{}, err)
+		}
+	}
+}
+
+var errStopped = errors.New("the consumer has had enough")
+
+type reader struct {
+	dir     string
+	filter  Filter
+	keep    func(Line) bool
+	yield   func(Line, error) bool
+	writers [][]segment
+	tails   map[string]*tail // by path
+
+	joined  bytes.Buffer
+	decoder jsontext.Decoder
+}
+
+// tail is how far a segment has been read, and the calls in it that are still running.
+type tail struct {
+	offset  int64
+	running map[uint64]Line
+}
+
+func newReader(dir string, filter Filter, yield func(Line, error) bool) (*reader, error) {
+	keep, err := filter.compile()
+	if err != nil {
+		return nil, err
+	}
+	all, err := listSegments(dir)
+	r := &reader{dir: dir, filter: filter, keep: keep, yield: yield, tails: map[string]*tail{}}
+	for _, s := range all {
+		r.tails[s.path(dir)] = &tail{offset: s.size}
+		if s.modified.Add(modifiedSlack).Before(filter.Since) {
+			continue
+		}
+		if last := len(r.writers) - 1; last >= 0 && r.writers[last][0].writer == s.writer {
+			r.writers[last] = append(r.writers[last], s)
+		} else {
+			r.writers = append(r.writers, []segment{s})
+		}
+	}
+	return r, err
+}
+
+func (r *reader) past() error {
+	if r.filter.Limit > 0 {
+		return r.newest()
+	}
+	// Each writer's calls are in order already, so one segment of each is held at a time.
+	cursors := make([]cursor, len(r.writers))
+	for {
+		var first *cursor
+		for i := range cursors {
+			c := &cursors[i]
+			for ; len(c.rest) == 0 && len(r.writers[i]) > 0; r.writers[i] = r.writers[i][1:] {
+				if err := r.load(c, r.writers[i][0], &tail{}); err != nil {
+					return err
+				}
+			}
+			if len(c.rest) > 0 && (first == nil || byTime(c.rest[0], first.rest[0]) < 0) {
+				first = c
+			}
+		}
+		if first == nil {
+			return nil
+		}
+		if line := first.rest[0]; r.intact(line) && !r.yield(line, nil) {
+			return errStopped
+		}
+		first.rest = first.rest[1:]
+	}
+}
+
+// newest reads each writer's segments backwards, and no further than the limit needs.
+func (r *reader) newest() error {
+	var found []Line
+	var c cursor
+	for _, segments := range r.writers {
+		start := len(found)
+		for i := len(segments) - 1; i >= 0 && len(found)-start < r.filter.Limit; i-- {
+			if err := r.load(&c, segments[i], &tail{}); err != nil {
+				return err
+			}
+			for j := len(c.rest) - 1; j >= 0 && len(found)-start < r.filter.Limit; j-- {
+				if r.intact(c.rest[j]) {
+					found = append(found, c.rest[j].clone())
+				}
+			}
+		}
+		slices.Reverse(found[start:])
+	}
+	slices.SortStableFunc(found, byTime)
+	return r.emit(found[max(0, len(found)-r.filter.Limit):])
+}
+
+// news passes on the calls that have ended since the last look.
+func (r *reader) news() error {
+	all, err := listSegments(r.dir)
+	if err != nil {
+		return err
+	}
+	var found []Line
+	known := r.tails
+	r.tails = make(map[string]*tail, len(all))
+	for _, s := range all {
+		from := known[s.path(r.dir)]
+		if from == nil || s.size < from.offset {
+			from = &tail{}
+		}
+		if r.tails[s.path(r.dir)] = from; s.size == from.offset {
+			continue
+		}
+		var c cursor
+		if err := r.load(&c, s, from); err != nil {
+			return err
+		}
+		found = append(found, slices.DeleteFunc(c.rest, func(line Line) bool { return !line.ended || !r.intact(line) })...)
+	}
+	slices.SortStableFunc(found, byTime)
+	return r.emit(found)
+}
+
+func (r *reader) emit(lines []Line) error {
+	for _, line := range lines {
+		if !r.yield(line, nil) {
+			return errStopped
+		}
+	}
+	return nil
+}
+
+// cursor holds one segment's calls, in memory that the next segment reuses.
+type cursor struct {
+	data      []byte
+	all, rest []Line
+}
+
+// load reads a segment on from a tail, and notes where that leaves it.
+func (r *reader) load(c *cursor, s segment, from *tail) error {
+	c.rest = nil
+	path := s.path(r.dir)
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // rotated away since it was listed
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	size := int(s.size - from.offset)
+	c.data = slices.Grow(c.data[:0], size)[:size]
+	n, err := file.ReadAt(c.data, from.offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	p := parser{keep: r.keep, lines: c.all[:0], open: map[uint64]int{}}
+	for number, line := range from.running {
+		p.open[number], p.lines = len(p.lines), append(p.lines, line)
+	}
+	if n, err = p.parse(c.data[:n], path); err != nil {
+		return err
+	}
+	next := &tail{offset: from.offset + int64(n), running: map[uint64]Line{}}
+	for number, at := range p.open {
+		next.running[number] = p.lines[at].clone()
+	}
+	r.tails[path], c.all, c.rest = next, p.lines, p.lines
+	return nil
+}
+
+// intact tells a whole record from one that was torn just after a closing brace.
+func (r *reader) intact(line Line) bool {
+	r.joined.Reset()
+	r.joined.Write(line.AppendJSON(r.joined.AvailableBuffer()))
+	size := r.joined.Len()
+	r.decoder.Reset(&r.joined, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	value, err := r.decoder.ReadValue()
+	return err == nil && len(value) == size
+}
+
+func byTime(a, b Line) int { return bytes.Compare(a.time(), b.time()) }
