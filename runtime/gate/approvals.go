@@ -1,0 +1,128 @@
+package gate
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"aura/config"
+	"aura/config/atomicfile"
+	"aura/config/home"
+	"aura/resolver"
+)
+
+// Approval is a remembered "always". It lapses when its server's definition changes.
+type Approval struct {
+	Repository string    `json:"repository,omitempty"` // empty for a server of the global file
+	Server     string    `json:"server"`
+	Digest     string    `json:"digest"`
+	Tool       string    `json:"tool,omitempty"` // by the server's own name; empty for all of its tools
+	Time       time.Time `json:"time"`
+}
+
+// owner is one definition of one server.
+type owner struct{ repository, server, digest string }
+
+// ownerOf ties a project's server to its repository, because the same command is other code in another.
+func ownerOf(plan *resolver.Plan, server *resolver.Server) owner {
+	if server.Scope == config.Global {
+		return owner{"", server.Name, server.Digest}
+	}
+	return owner{repositoryOf(plan), server.Name, server.Digest}
+}
+
+func repositoryOf(plan *resolver.Plan) string {
+	if plan.Repository != "" {
+		return plan.Repository
+	}
+	return plan.Project
+}
+
+func (a Approval) owner() owner { return owner{a.Repository, a.Server, a.Digest} }
+
+// Concerns reports whether the approval was given for the plan's repository or for a global server.
+func (a Approval) Concerns(plan *resolver.Plan) bool {
+	return a.Repository == "" || a.Repository == repositoryOf(plan)
+}
+
+// Lapsed reports whether the plan has the approval's server under another definition, or not at all.
+func (a Approval) Lapsed(plan *resolver.Plan) bool {
+	return !slices.ContainsFunc(plan.Servers, func(server *resolver.Server) bool { return ownerOf(plan, server) == a.owner() })
+}
+
+// Approvals is the user's file of remembered approvals, which any process may change.
+type Approvals struct {
+	file atomicfile.State[[]Approval]
+
+	mu     sync.Mutex
+	loaded os.FileInfo
+	index  map[covered]bool
+}
+
+type covered struct {
+	owner owner
+	tool  string
+}
+
+// OpenApprovals returns the approvals under dirs.
+func OpenApprovals(dirs home.Dirs) *Approvals {
+	return &Approvals{file: atomicfile.State[[]Approval]{Path: filepath.Join(dirs.State, "approvals.json"), Version: 1}}
+}
+
+// List returns them all, oldest first.
+func (a *Approvals) List() ([]Approval, error) { return a.file.Read() }
+
+// Remember approves a tool, or all of its server's, from now on.
+func (a *Approvals) Remember(tool *Tool, wholeServer bool) error {
+	approval := Approval{tool.owner.repository, tool.owner.server, tool.owner.digest, tool.Name, time.Now().UTC().Truncate(time.Second)}
+	if wholeServer {
+		approval.Tool = ""
+	}
+	return a.update(func(all []Approval) []Approval {
+		return append(slices.DeleteFunc(all, func(old Approval) bool {
+			return old.owner() == tool.owner && (wholeServer || old.Tool == approval.Tool)
+		}), approval)
+	})
+}
+
+// Forget removes those that pick chooses, and returns them.
+func (a *Approvals) Forget(pick func(Approval) bool) (forgotten []Approval, err error) {
+	err = a.update(func(all []Approval) []Approval {
+		return slices.DeleteFunc(all, func(approval Approval) bool {
+			picked := pick(approval)
+			if picked {
+				forgotten = append(forgotten, approval)
+			}
+			return picked
+		})
+	})
+	return forgotten, err
+}
+
+func (a *Approvals) update(change func([]Approval) []Approval) error {
+	return a.file.Update(func(all *[]Approval) error {
+		*all = change(*all)
+		return nil
+	})
+}
+
+// covers looks at the file each time, so that forgetting takes effect at once in every process.
+// A file that cannot be read approves nothing, and `aura permissions` says why.
+func (a *Approvals) covers(owner owner, tool string) bool {
+	info, err := os.Stat(a.file.Path)
+	if err != nil {
+		return false
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.loaded == nil || !os.SameFile(a.loaded, info) || !a.loaded.ModTime().Equal(info.ModTime()) || a.loaded.Size() != info.Size() {
+		all, _ := a.file.Read()
+		a.loaded, a.index = info, make(map[covered]bool, len(all))
+		for _, approval := range all {
+			a.index[covered{approval.owner(), approval.Tool}] = true
+		}
+	}
+	return a.index[covered{owner, tool}] || a.index[covered{owner, ""}]
+}

@@ -1,0 +1,157 @@
+package gate
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"aura/config"
+	"aura/runtime/audit"
+)
+
+// question is a call that needs a person.
+type question struct {
+	record     audit.Call
+	tool       *Tool // nil for a Demand
+	reason     string
+	explicit   bool // a rule asks, so no answer is remembered
+	elicit     Elicit
+	unattended bool
+}
+
+func (q *question) request() Request {
+	arguments := jsontext.Value(q.record.Arguments)
+	if len(arguments) == 0 {
+		arguments = jsontext.Value("{}")
+	}
+	return Request{
+		Project: q.record.Project, Client: q.record.Client, Server: q.record.Server, Tool: q.record.Tool,
+		Arguments: arguments, Rule: q.record.Rule, Reason: q.reason, OnlyOnce: q.explicit,
+	}
+}
+
+func (c *Checkpoint) ask(ctx context.Context, q *question, then func(*Ticket, *Refusal)) {
+	g := c.gate
+	w := &waiter{Request: q.request(), tool: q.tool, reply: make(chan reply, 1)}
+	switch {
+	case c.ci:
+		then(c.conclude(q, w, reply{answer: inCI}, 0))
+	case q.unattended && q.elicit == nil:
+		then(c.conclude(q, w, reply{answer: unattended}, 0))
+	case g.redeem(w):
+		then(c.conclude(q, w, reply{answer: Once}, 0))
+	default:
+		if refused := g.enqueue(w); refused != "" {
+			then(c.conclude(q, w, reply{answer: refused}, 0))
+			return
+		}
+		go func() {
+			start := time.Now()
+			answered := c.wait(ctx, q, w)
+			ticket, refusal := c.conclude(q, w, answered, time.Since(start))
+			g.askers.Done()
+			then(ticket, refusal)
+		}()
+	}
+}
+
+// wait returns the first of the client's answer, `aura approve`, the time limit and the caller's leaving.
+func (c *Checkpoint) wait(ctx context.Context, q *question, w *waiter) reply {
+	g := c.gate
+	asking, stop := context.WithTimeout(ctx, g.wait)
+	defer stop()
+	go func() {
+		if q.elicit != nil {
+			if answer, ok := elicit(asking, q.elicit, w.Request); ok {
+				g.settle(w, reply{answer: answer, fromClient: true})
+				return
+			}
+		}
+		if q.unattended && asking.Err() == nil {
+			g.settle(w, reply{answer: unattended})
+		} else if g.notify != nil && asking.Err() == nil {
+			g.notify(w.Request)
+		}
+	}()
+	var answered reply
+	select {
+	case answered = <-w.reply:
+	case <-asking.Done():
+		g.settle(w, reply{answer: timedOut})
+		answered = <-w.reply
+	}
+	if ctx.Err() != nil {
+		return reply{answer: cancelled}
+	}
+	return answered
+}
+
+// conclude acts on an answer, and puts it in the audit.
+func (c *Checkpoint) conclude(q *question, w *waiter, answered reply, waited time.Duration) (*Ticket, *Refusal) {
+	g := c.gate
+	q.record.Answer = string(answered.answer)
+	if !answered.answer.approves() {
+		if answered.fromClient && !q.unattended {
+			g.keepDeclined(w)
+		}
+		return nil, c.refuse(&q.record, c.unapproved(q, w.ID, answered), waited)
+	}
+	if answered.fromClient {
+		if err := g.remember(w, answered.answer); err != nil {
+			q.record.Answer = string(Once) // the call itself was approved, and the next will ask again
+		}
+	}
+	if q.tool != nil {
+		// A symlink may have moved while the call waited.
+		verdict := q.tool.ruling.Decide(q.record.Arguments)
+		if outcome := c.outcome(q.tool, verdict); outcome.Action == config.Deny {
+			q.record.Rule = outcome.Rule
+			return nil, c.refuse(&q.record, denial(q.tool, outcome, verdict.Doubt), waited)
+		}
+	}
+	ticket, refusal := c.begin(&q.record)
+	if ticket != nil && q.tool != nil && !answered.implied {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		ticket.approved, g.seen = &w.Request, append(g.seen, ticket)
+	}
+	return ticket, refusal
+}
+
+// Demand is an operation that waits for a person whatever the mode and the rules allow.
+type Demand struct {
+	Client     string
+	Tool       string
+	Arguments  jsontext.Value
+	Reason     string // shown to the person
+	Unattended bool
+}
+
+// Confirm returns nil once a person has approved the operation, and otherwise a *Refusal.
+// Nobody is asked twice: the approval of a call in flight with the same tool and arguments counts, once.
+func (c *Checkpoint) Confirm(ctx context.Context, demand Demand) error {
+	q := &question{reason: demand.Reason, explicit: true, unattended: demand.Unattended, record: audit.Call{
+		Project: c.project, Client: demand.Client, Server: "aura", Tool: demand.Tool, Rule: "needs a person", Arguments: demand.Arguments,
+	}}
+	if c.gate.takeSeen(q.request()) {
+		return nil
+	}
+	ticket, refusal := await(func(then func(*Ticket, *Refusal)) { c.ask(ctx, q, then) })
+	if refusal != nil {
+		return refusal
+	}
+	ticket.Finish(nil, false)
+	return nil
+}
+
+func (g *Gate) takeSeen(request Request) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	at := slices.IndexFunc(g.seen, func(t *Ticket) bool { return t.approved.sameCall(request) })
+	if at >= 0 {
+		g.seen = slices.Delete(g.seen, at, at+1)
+	}
+	return at >= 0
+}

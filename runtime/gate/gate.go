@@ -1,0 +1,75 @@
+// Package gate is the one function that every tool call passes before dispatch. It joins the policy,
+// a person's approval and the audit.
+package gate
+
+import (
+	"cmp"
+	"sync"
+	"time"
+
+	"aura/config/home"
+	"aura/runtime/audit"
+	"aura/runtime/pin"
+	"aura/runtime/secret"
+)
+
+// DefaultWait is how long a call waits for a person. Clients commonly give up at 60 s.
+const DefaultWait = 50 * time.Second
+
+// Options are what a gate needs.
+type Options struct {
+	Dirs   home.Dirs
+	Masker *secret.Masker // nil means one of its own
+	Notify func(Request)  // tells the user that a call waits; nil means nothing does
+	Wait   time.Duration  // zero means DefaultWait
+}
+
+// Gate is shared by all projects and clients of one process.
+type Gate struct {
+	masker     *secret.Masker
+	notify     func(Request)
+	wait       time.Duration
+	log        *audit.Log
+	pins       *pin.Store
+	remembered *Approvals
+
+	askers sync.WaitGroup
+
+	mu       sync.Mutex
+	closed   bool
+	waiting  []*waiter
+	declined []*declined
+	seen     []*Ticket // calls in flight that a person has approved
+	changed  chan struct{}
+}
+
+// New returns a gate. It touches the disk only once it is used.
+func New(options Options) *Gate {
+	if options.Masker == nil {
+		options.Masker = secret.NewMasker()
+	}
+	return &Gate{
+		masker:     options.Masker,
+		notify:     options.Notify,
+		wait:       cmp.Or(options.Wait, DefaultWait),
+		log:        audit.New(audit.Dir(options.Dirs), options.Masker),
+		pins:       pin.Open(options.Dirs),
+		remembered: OpenApprovals(options.Dirs),
+		changed:    make(chan struct{}),
+	}
+}
+
+// Masker knows the secrets of every server that has been screened.
+func (g *Gate) Masker() *secret.Masker { return g.masker }
+
+// Close refuses the calls that wait and all further ones. Those in flight can still finish.
+func (g *Gate) Close() error {
+	g.mu.Lock()
+	g.closed = true
+	for len(g.waiting) > 0 {
+		g.settleLocked(g.waiting[0], reply{answer: cancelled})
+	}
+	g.mu.Unlock()
+	g.askers.Wait()
+	return g.log.Close()
+}

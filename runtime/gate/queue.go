@@ -1,0 +1,256 @@
+package gate
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	// mostWaiting is for one client of one project, so that one that floods the queue keeps no other out.
+	mostWaiting = 256
+	// A call that the client declined can be approved for a retry for this long, and this many are kept.
+	declinedFor  = 10 * time.Minute
+	mostDeclined = 64
+)
+
+// Answer is what became of an ask.
+type Answer string
+
+// The answers that a person can give.
+const (
+	Once         Answer = "once"
+	AlwaysTool   Answer = "tool"
+	AlwaysServer Answer = "server"
+	No           Answer = "no"
+)
+
+// The ways in which an ask ends without one.
+const (
+	timedOut   Answer = "timeout"
+	cancelled  Answer = "cancelled"
+	inCI       Answer = "ci"
+	unattended Answer = "unattended"
+	crowded    Answer = "too many"
+)
+
+func (a Answer) approves() bool { return a == Once || a == AlwaysTool || a == AlwaysServer }
+
+// Request is a call that waits for a person.
+type Request struct {
+	ID        string         `json:"id"`
+	Tool      string         `json:"tool"`
+	Arguments jsontext.Value `json:"arguments"`
+	Project   string         `json:"project"`
+	Client    string         `json:"client"`
+	Server    string         `json:"server"`
+	Rule      string         `json:"rule"`
+	Reason    string         `json:"reason,omitempty"`
+	OnlyOnce  bool           `json:"onlyOnce"` // it asks every time, so "always" is no answer
+	Expires   time.Time      `json:"expires"`
+}
+
+func (r *Request) sameCall(other Request) bool {
+	return r.Project == other.Project && r.Tool == other.Tool && bytes.Equal(ordered(r.Arguments), ordered(other.Arguments))
+}
+
+// ordered leaves numbers as they are written, since rounding would make two calls one.
+func ordered(arguments jsontext.Value) jsontext.Value {
+	formatted := arguments.Clone()
+	if formatted.Format(jsontext.ReorderRawObjects(true)) != nil {
+		return arguments
+	}
+	return formatted
+}
+
+type waiter struct {
+	Request
+
+	tool  *Tool
+	reply chan reply // takes the one that settles it
+}
+
+type reply struct {
+	answer     Answer
+	fromClient bool
+	implied    bool // by "always" for another call, so nobody saw this one
+}
+
+// declined is a call that its client said no to, perhaps without showing it to anyone.
+// It never runs, but the user can let the same call through when it is made again.
+type declined struct {
+	*waiter
+
+	until    time.Time
+	approved bool
+}
+
+// Pending lists the calls that wait, oldest first.
+func (g *Gate) Pending() []Request {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	pending := make([]Request, len(g.waiting))
+	for i, w := range g.waiting {
+		pending[i] = w.Request
+	}
+	return pending
+}
+
+// Changed returns a channel that is closed at the next change of Pending.
+func (g *Gate) Changed() <-chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.changed
+}
+
+// Answered is a request that has been given an answer.
+type Answered struct {
+	Request
+
+	// Retry says that the call had ended already, and that the answer holds for when it is made again.
+	Retry bool `json:"retry"`
+}
+
+// Answer settles the request with this id.
+func (g *Gate) Answer(id string, answer Answer) (Answered, error) {
+	if !answer.approves() && answer != No {
+		return Answered{}, fmt.Errorf("%q is not an answer; use once, tool, server or no", answer)
+	}
+	gone := fmt.Errorf("no call with the id %q is waiting: it may have been answered or have timed out; `aura approve` lists those that are", id)
+	w, ended := g.find(id)
+	if w == nil {
+		return Answered{}, gone
+	}
+	if w.OnlyOnce && answer != Once && answer != No {
+		return Answered{}, fmt.Errorf("%s asks every time (%s), so it can only be approved once: run `aura approve %s`", w.Tool, w.Rule, id)
+	}
+	if err := g.store(w, answer); err != nil {
+		return Answered{}, err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	settled := g.settleLocked(w, reply{answer: answer})
+	if ended != nil {
+		ended.approved = answer == Once
+	}
+	if g.release(w, answer); !settled && ended == nil {
+		return Answered{}, gone
+	}
+	return Answered{w.Request, ended != nil}, nil
+}
+
+func (g *Gate) find(id string) (*waiter, *declined) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if at := slices.IndexFunc(g.waiting, func(w *waiter) bool { return w.ID == id }); at >= 0 {
+		return g.waiting[at], nil
+	}
+	if at := slices.IndexFunc(g.declined, func(d *declined) bool { return d.ID == id && time.Now().Before(d.until) }); at >= 0 {
+		return g.declined[at].waiter, g.declined[at]
+	}
+	return nil, nil
+}
+
+// enqueue lists the call as waiting, or says why not.
+func (g *Gate) enqueue(w *waiter) Answer {
+	var id [3]byte
+	_, _ = rand.Read(id[:]) // never fails
+	w.ID, w.Expires = hex.EncodeToString(id[:]), time.Now().Add(g.wait)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	others := 0
+	for _, other := range g.waiting {
+		if other.Client == w.Client && other.Project == w.Project {
+			others++
+		}
+		if other.ID == w.ID {
+			w.ID += rand.Text()[:4]
+		}
+	}
+	switch {
+	case g.closed:
+		return cancelled
+	case others >= mostWaiting:
+		return crowded
+	}
+	g.askers.Add(1)
+	g.waiting = append(g.waiting, w)
+	g.announce()
+	return ""
+}
+
+func (g *Gate) settle(w *waiter, with reply) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.settleLocked(w, with)
+}
+
+// settleLocked reports whether this was the first answer, which is the one that counts.
+func (g *Gate) settleLocked(w *waiter, with reply) bool {
+	at := slices.Index(g.waiting, w)
+	if at < 0 {
+		return false
+	}
+	g.waiting = slices.Delete(g.waiting, at, at+1)
+	w.reply <- with
+	g.announce()
+	return true
+}
+
+func (g *Gate) announce() {
+	close(g.changed)
+	g.changed = make(chan struct{})
+}
+
+// remember stores an answer of "always", and lets through the waiting calls that it covers.
+func (g *Gate) remember(w *waiter, answer Answer) error {
+	if err := g.store(w, answer); err != nil {
+		return err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.release(w, answer)
+	return nil
+}
+
+func (g *Gate) store(w *waiter, answer Answer) error {
+	if answer != AlwaysTool && answer != AlwaysServer {
+		return nil
+	}
+	return g.remembered.Remember(w.tool, answer == AlwaysServer)
+}
+
+func (g *Gate) release(w *waiter, answer Answer) {
+	for _, other := range slices.Clone(g.waiting) {
+		if answer != Once && answer != No && !other.OnlyOnce && other.tool.owner == w.tool.owner &&
+			(answer == AlwaysServer || other.tool.Name == w.tool.Name) {
+			g.settleLocked(other, reply{answer: answer, implied: true})
+		}
+	}
+}
+
+func (g *Gate) keepDeclined(w *waiter) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.declined = slices.DeleteFunc(g.declined, func(d *declined) bool { return time.Now().After(d.until) })
+	g.declined = slices.Delete(g.declined, 0, max(0, len(g.declined)+1-mostDeclined))
+	g.declined = append(g.declined, &declined{waiter: w, until: time.Now().Add(declinedFor)})
+}
+
+// redeem uses up the approval of a declined call that is the same as this one.
+func (g *Gate) redeem(w *waiter) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	at := slices.IndexFunc(g.declined, func(d *declined) bool {
+		return d.approved && time.Now().Before(d.until) && w.tool != nil && d.tool.owner == w.tool.owner && d.Client == w.Client && d.sameCall(w.Request)
+	})
+	if at >= 0 {
+		g.declined = slices.Delete(g.declined, at, at+1)
+	}
+	return at >= 0
+}
