@@ -1,0 +1,245 @@
+package marketplace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"aura/config"
+	"aura/config/diag"
+)
+
+const projectFolder = "{project}"
+
+// InputError is a fault in the inputs that a user gives an entry.
+type InputError struct {
+	Input   string
+	Missing bool // it is required and has no value
+	Message string
+	Hint    string
+}
+
+func (e *InputError) Error() string { return e.Message + "; " + e.Hint }
+
+// Needed returns the inputs to ask a user for: those that are required, and have no default and no value yet.
+func (m *Manifest) Needed(user config.Server) []Input {
+	var needed []Input
+	for _, input := range m.Inputs {
+		_, given := user.Inputs[input.Name]
+		if input.Required && input.Default == "" && !given && !m.inEnvironment(input, user) {
+			needed = append(needed, input)
+		}
+	}
+	return needed
+}
+
+// inEnvironment reports whether the user has set the variable that the input would become.
+func (m *Manifest) inEnvironment(input Input, user config.Server) bool {
+	_, set := user.Environment[input.Name]
+	return set && m.Environment[input.Name] == "["+input.Name+"]"
+}
+
+// Apply lays the user's entry over the manifest, and puts the inputs in their places. Placeholders stay unexpanded.
+// A required secret that the user leaves out is {secret:NAME}. The error joins an *InputError for each other fault.
+//
+// The command of an npm package is "node" and the arguments: its script is known only once the store has it.
+func (m *Manifest) Apply(user config.Server) (config.Server, error) {
+	b := binding{manifest: m, origin: config.Text{Dir: user.Cwd.Dir, Global: user.Scope == config.Global}}
+	err := b.bind(user)
+
+	server := user
+	server.Inputs, server.Args = b.values, nil
+	if program := m.Command; program != "" || m.Package != nil {
+		server.Command = slices.Concat(b.words([]string{cmp.Or(program, "node")}), b.words(m.Args), user.Args)
+	}
+	server.Environment = b.over(m.Environment, user.Environment)
+	server.Headers = b.over(m.Headers, user.Headers)
+	server.Transport = cmp.Or(user.Transport, m.Transport)
+	if m.URL != "" {
+		server.URL, _, _ = b.fill(m.URL)
+	}
+	if cwd, _, ok := b.fill(m.Cwd); ok && m.Cwd != "" && user.Cwd.Value == "" {
+		server.Cwd = cwd
+	}
+	if user.Shared == nil && m.Shared {
+		server.Shared = new(true)
+	}
+	server.Prefix = cmp.Or(user.Prefix, m.Prefix)
+	server.Tools = m.Serve.under(user.Tools)
+	server.Access = b.access(user)
+	return server, err
+}
+
+func (f Filter) under(user config.ToolFilter) config.ToolFilter {
+	if user.Include == nil {
+		user.Include = f.Include
+	}
+	if user.Exclude == nil {
+		user.Exclude = f.Exclude
+	}
+	if len(f.Rename) > 0 {
+		rename := maps.Clone(f.Rename)
+		maps.Copy(rename, user.Rename)
+		user.Rename = rename
+	}
+	return user
+}
+
+// binding is a manifest with the values of its inputs.
+type binding struct {
+	manifest *Manifest
+	origin   config.Text // where the manifest's own text counts as stated
+	values   map[string]config.Text
+}
+
+func (b *binding) stated(value string) config.Text {
+	text := b.origin
+	text.Value = value
+	return text
+}
+
+func (b *binding) bind(user config.Server) error {
+	m := b.manifest
+	var (
+		faults []error
+		names  []string
+	)
+	b.values = make(map[string]config.Text, len(m.Inputs))
+	for _, input := range m.Inputs {
+		names = append(names, input.Name)
+		value, given := user.Inputs[input.Name]
+		switch {
+		case given:
+		case input.Default != "":
+			value = b.stated(input.Default)
+		case !input.Required || m.inEnvironment(input, user):
+			continue
+		case input.Secret:
+			value = b.stated("{secret:" + input.Name + "}")
+		default:
+			faults = append(faults, &InputError{
+				Input: input.Name, Missing: true,
+				Message: fmt.Sprintf("%s needs the input %s", m.Name, input),
+				Hint:    fmt.Sprintf(`set it under "inputs", or pass --input %s=VALUE to aura mcp install`, input.Name),
+			})
+			continue
+		}
+		if len(input.Choices) > 0 && len(value.Placeholders()) == 0 && !slices.Contains(input.Choices, value.Value) {
+			faults = append(faults, &InputError{
+				Input:   input.Name,
+				Message: fmt.Sprintf("the input %s of %s has a value that it does not take", input.Name, m.Name),
+				Hint:    "use " + diag.OneOf(input.Choices),
+			})
+		}
+		if input.Format == "path" {
+			value = anchored(value)
+		}
+		b.values[input.Name] = value
+	}
+	for _, name := range slices.Sorted(maps.Keys(user.Inputs)) {
+		if slices.Contains(names, name) {
+			continue
+		}
+		hint := `it takes none; a variable goes under "environment"`
+		if len(names) > 0 {
+			hint = cmp.Or(diag.DidYouMean(name, names), "it takes "+diag.OneOf(names))
+		}
+		faults = append(faults, &InputError{Input: name, Message: fmt.Sprintf("%s has no input %q", m.Name, name), Hint: hint})
+	}
+	return errors.Join(faults...)
+}
+
+func (i Input) String() string {
+	if i.Label == "" {
+		return i.Name
+	}
+	return i.Name + " (" + i.Label + ")"
+}
+
+// anchored makes a path mean the same wherever the server runs, without naming the checkout.
+func anchored(path config.Text) config.Text {
+	switch value := path.Value; {
+	case value == "~" || strings.HasPrefix(value, "~/"):
+		path.Value = "{home}" + value[1:]
+	case value == "" || value[0] == '/' || value[0] == '{':
+	case path.Global:
+		path.Value = filepath.Join(path.Dir, value)
+	default:
+		path.Value = strings.TrimSuffix(projectFolder+"/"+filepath.Clean(value), "/.")
+	}
+	return path
+}
+
+// fill replaces each [NAME] in one pass, so a value that looks like one stays as it is.
+// It returns the flag of an input that it used, and false if one has no value.
+func (b *binding) fill(template string) (text config.Text, flag string, ok bool) {
+	text, ok = b.origin, true
+	var pairs []string
+	for _, input := range b.manifest.Inputs {
+		if mark := "[" + input.Name + "]"; strings.Contains(template, mark) {
+			value, set := b.values[input.Name]
+			if set {
+				text = value
+			}
+			pairs, flag, ok = append(pairs, mark, value.Value), cmp.Or(flag, input.Flag), ok && set
+		}
+	}
+	if text.Value = template; len(pairs) > 0 {
+		text.Value = strings.NewReplacer(pairs...).Replace(template)
+	}
+	return text, flag, ok
+}
+
+// words fills in arguments, and leaves out those whose input has no value.
+func (b *binding) words(templates []string) []config.Text {
+	var words []config.Text
+	for _, template := range templates {
+		word, flag, ok := b.fill(template)
+		if ok && flag != "" {
+			words = append(words, b.stated(flag))
+		}
+		if ok {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+func (b *binding) paths(templates []string) []config.Text {
+	var paths []config.Text
+	for _, template := range templates {
+		if path, _, ok := b.fill(template); ok {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func (b *binding) over(templates map[string]string, user map[string]config.Text) map[string]config.Text {
+	if len(templates) == 0 {
+		return user
+	}
+	texts := make(map[string]config.Text, len(templates)+len(user))
+	for name, template := range templates {
+		if text, _, ok := b.fill(template); ok {
+			texts[name] = text
+		}
+	}
+	maps.Copy(texts, user)
+	return texts
+}
+
+func (b *binding) access(user config.Server) *config.Access {
+	declared := b.manifest.Access
+	if declared == nil || user.Access != nil {
+		return user.Access
+	}
+	return &config.Access{
+		Read: b.paths(declared.Read), Write: b.paths(declared.Write),
+		Network: declared.Network.Any, Ports: declared.Network.Ports,
+	}
+}

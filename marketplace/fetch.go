@@ -1,0 +1,166 @@
+package marketplace
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/net/http/httpproxy"
+)
+
+const (
+	requestTimeout = time.Minute
+	maxPages       = 5000
+	maxRedirects   = 10
+)
+
+var (
+	errTooLarge = fmt.Errorf("it is larger than %d MiB", MaxSize>>20)
+	errInsecure = errors.New("a marketplace's URL must start with https://, since it chooses the code that runs")
+)
+
+// parseURL reads the address of a marketplace. Plain HTTP is for this machine only.
+func parseURL(address string) (*url.URL, error) {
+	target, err := url.Parse(address)
+	if err != nil || target.Host == "" {
+		return nil, errors.New("its address is neither a path nor an https:// URL")
+	}
+	return target, checkScheme(target)
+}
+
+func checkScheme(target *url.URL) error {
+	ip, _ := netip.ParseAddr(target.Hostname())
+	if target.Scheme == "https" || target.Scheme == "http" && (ip.IsLoopback() || target.Hostname() == "localhost") {
+		return nil
+	}
+	return errInsecure
+}
+
+// fetch returns the document at a URL, or every page of the official registry's API there as one document.
+func (l Loader) fetch(ctx context.Context, target *url.URL) ([]byte, error) {
+	variable := func(name string) string { return cmp.Or(l.Env[name], l.Env[strings.ToLower(name)]) }
+	proxy := (&httpproxy.Config{HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY")}).ProxyFunc()
+	client := &http.Client{
+		Timeout:   requestTimeout,
+		Transport: &http.Transport{Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }, ForceAttemptHTTP2: true},
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			if len(via) >= maxRedirects {
+				return errors.New("it redirects too many times")
+			}
+			if via[0].URL.Scheme == "https" && next.URL.Scheme != "https" {
+				return errInsecure
+			}
+			return checkScheme(next.URL)
+		},
+	}
+	defer client.CloseIdleConnections()
+
+	data, err := fetchAny(ctx, client, target)
+	if err != nil {
+		return nil, fmt.Errorf("cannot fetch %s: %w", shown(target), err)
+	}
+	return data, nil
+}
+
+func fetchAny(ctx context.Context, client *http.Client, target *url.URL) ([]byte, error) {
+	switch path := strings.TrimSuffix(target.Path, "/"); {
+	case strings.HasSuffix(path, ".json") || strings.HasSuffix(path, ".jsonc"):
+		return get(ctx, client, target)
+	case strings.HasSuffix(path, "/servers"):
+		return fetchPages(ctx, client, target)
+	case strings.HasSuffix(path, "/v0") || strings.HasSuffix(path, "/v0.1"):
+		return fetchPages(ctx, client, target.JoinPath("servers"))
+	}
+	data, err := fetchPages(ctx, client, target.JoinPath("v0.1", "servers"))
+	if errors.Is(err, errNoRegistry) {
+		return get(ctx, client, target)
+	}
+	return data, err
+}
+
+var errNoRegistry = errors.New("it is not an MCP registry")
+
+func fetchPages(ctx context.Context, client *http.Client, base *url.URL) ([]byte, error) {
+	target, query := *base, base.Query()
+	query.Set("limit", cmp.Or(query.Get("limit"), "100"))
+	all := bytes.NewBufferString(`{"servers":[`)
+	for seen := map[string]bool{}; len(seen) < maxPages; {
+		target.RawQuery = query.Encode()
+		var page struct {
+			Servers  []jsontext.Value `json:"servers"`
+			Metadata struct {
+				NextCursor string `json:"nextCursor"`
+			} `json:"metadata"`
+		}
+		data, err := get(ctx, client, &target)
+		if status, ok := errors.AsType[statusError](err); err != nil && (!ok || status >= 500 || len(seen) > 0) {
+			return nil, err
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", errNoRegistry, err)
+		}
+		if json.Unmarshal(data, &page, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) != nil || page.Servers == nil && len(seen) == 0 {
+			return nil, errNoRegistry
+		}
+		for _, row := range page.Servers {
+			all.WriteString("\n")
+			all.Write(row)
+			all.WriteString(",")
+		}
+		switch cursor := page.Metadata.NextCursor; {
+		case all.Len() > MaxSize:
+			return nil, errTooLarge
+		case cursor == "":
+			return append(bytes.TrimSuffix(all.Bytes(), []byte(",")), "\n]}\n"...), nil
+		case seen[cursor]:
+			return nil, errors.New("its pages go round in a circle")
+		default:
+			seen[cursor] = true
+			query.Set("cursor", cursor)
+		}
+	}
+	return nil, fmt.Errorf("it has more than %d pages", maxPages)
+}
+
+type statusError int
+
+func (e statusError) Error() string {
+	return fmt.Sprintf("the server answered %d %s", int(e), http.StatusText(int(e)))
+}
+
+func get(ctx context.Context, client *http.Client, target *url.URL) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Accept", "application/json")
+	response, err := client.Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		err = failure.Err // without the URL, whose query may hold a credential
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return nil, statusError(response.StatusCode)
+	}
+	if response.ContentLength > MaxSize {
+		return nil, errTooLarge
+	}
+	data, err := io.ReadAll(io.LimitReader(response.Body, MaxSize+1))
+	if len(data) > MaxSize {
+		return nil, errTooLarge
+	}
+	return data, err
+}

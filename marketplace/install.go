@@ -1,0 +1,194 @@
+package marketplace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"aura/marketplace/store"
+)
+
+// install is an item's "install": how it runs.
+type install struct {
+	Transport   string            `json:"transport"`
+	Package     string            `json:"package"` // npm:NAME, pypi:NAME or oci:IMAGE, at the item's version unless it has its own
+	Bin         string            `json:"bin"`
+	Scripts     bool              `json:"scripts"`
+	Command     string            `json:"command"`
+	Args        []string          `json:"args"`
+	Environment map[string]string `json:"environment"`
+	Env         map[string]string `json:"env"`
+	Cwd         string            `json:"cwd"`
+	URL         string            `json:"url"`
+	Headers     map[string]string `json:"headers"`
+	Builtin     string            `json:"builtin"`
+	Prompt      string            `json:"prompt"`
+	Tools       Filter            `json:"tools"`
+
+	runtimeArgs []string // for uvx or docker, ahead of the package
+}
+
+// The registries whose packages run at an exact version without being locked.
+const (
+	PyPI = "pypi"
+	OCI  = "oci"
+)
+
+// fill gives a server's manifest what it runs.
+func (in install) fill(m *Manifest) error {
+	ways := slices.DeleteFunc([]string{in.Package, in.Command, in.URL, in.Builtin}, func(way string) bool { return way == "" })
+	if len(ways) != 1 {
+		return errors.New(`"install" needs exactly one of "package", "command", "url" and "builtin"`)
+	}
+	m.Command, m.Args, m.Cwd, m.Builtin, m.Serve = in.Command, in.Args, in.Cwd, in.Builtin, in.Tools
+	m.URL, m.Headers = in.URL, in.Headers
+	m.Environment = map[string]string{}
+	maps.Copy(m.Environment, in.Env)
+	maps.Copy(m.Environment, in.Environment)
+	if m.Builtin == "" && m.URL == "" {
+		m.passUnusedInputs()
+	}
+	switch {
+	case in.URL != "":
+		m.Access = nil // nothing runs here
+		m.Transport = map[string]string{"http": "http", "streamable-http": "http", "sse": "sse"}[in.Transport]
+	case in.Package != "":
+		return in.fillPackage(m)
+	case in.Command == "npx":
+		return in.fillNPX(m)
+	case in.Command == "uvx":
+		pinPyPI(m)
+	case in.Command == "docker" || in.Command == "podman":
+		pinImage(m)
+	}
+	return nil
+}
+
+// passUnusedInputs puts each input that nothing names in the environment, under its own name.
+func (m *Manifest) passUnusedInputs() {
+	templates := slices.Concat(m.Args, slices.Collect(maps.Values(m.Environment)), []string{m.Command, m.Cwd})
+	for _, input := range m.Inputs {
+		mark := "[" + input.Name + "]"
+		_, set := m.Environment[input.Name]
+		if !set && !slices.ContainsFunc(templates, func(text string) bool { return strings.Contains(text, mark) }) {
+			m.Environment[input.Name] = mark
+		}
+	}
+}
+
+func (in install) fillPackage(m *Manifest) error {
+	registry, spec, _ := strings.Cut(in.Package, ":")
+	if spec == "" || spec[0] == '-' {
+		registry = ""
+	}
+	switch registry {
+	case "npm":
+		name, version := store.Split(spec)
+		return in.fillNPM(m, name, cmp.Or(version, m.Version))
+	case PyPI:
+		m.Command, m.Unlocked = "uvx", PyPI
+		m.Args = slices.Concat(in.runtimeArgs, []string{exactPyPI(spec, m.Version)}, in.Args)
+	case OCI:
+		m.Command, m.Unlocked = "docker", OCI
+		run := []string{"run", "-i", "--rm"}
+		for _, name := range slices.Sorted(maps.Keys(m.Environment)) {
+			run = append(run, "-e", name) // by name, so that no value shows in the list of processes
+		}
+		m.Args = slices.Concat(run, in.runtimeArgs, []string{exactImage(spec, m.Version)}, in.Args)
+	default:
+		return fmt.Errorf("the package %q must be npm:NAME, pypi:NAME or oci:IMAGE", in.Package)
+	}
+	return nil
+}
+
+func (in install) fillNPM(m *Manifest, name, version string) error {
+	if !store.ValidName(name) {
+		return fmt.Errorf("%q is not a package of the npm registry, so it cannot be locked", name)
+	}
+	m.Command, m.Package = "", &store.Request{Name: name, Version: version, Bin: in.Bin, Scripts: in.Scripts}
+	return nil
+}
+
+// fillNPX turns an npx command into a package to lock. The item's version says nothing of the package's.
+func (in install) fillNPX(m *Manifest) error {
+	var spec string
+	for args := in.Args; len(args) > 0; args = args[1:] {
+		option, value, joined := strings.Cut(args[0], "=")
+		switch {
+		case slices.Contains([]string{"-y", "--yes", "-q", "--quiet", "--silent", "--"}, option):
+		case (option == "-p" || option == "--package") && spec == "" && (joined || len(args) > 1):
+			if spec = value; !joined {
+				spec, args = args[1], args[1:]
+			}
+		case strings.HasPrefix(option, "-"):
+			return fmt.Errorf("npx with %s cannot be locked", option)
+		default:
+			if m.Args = args[1:]; spec == "" {
+				spec = args[0]
+			} else {
+				in.Bin = args[0]
+			}
+			name, version := store.Split(spec)
+			return in.fillNPM(m, name, version)
+		}
+	}
+	return errors.New("its npx command names no package")
+}
+
+// pinPyPI gives the package of a uvx command an exact version.
+func pinPyPI(m *Manifest) {
+	m.Unlocked, m.Args = PyPI, slices.Clone(m.Args)
+	at := operand(m.Args, "--isolated", "--no-cache", "-n", "--quiet", "-q", "--offline", "--native-tls", "--refresh")
+	if from := slices.Index(m.Args, "--from"); from >= 0 && from < at {
+		at = from + 1
+	}
+	if at < len(m.Args) && !slices.ContainsFunc(m.Args[:at], func(arg string) bool { return strings.HasPrefix(arg, "--from=") }) {
+		m.Args[at] = exactPyPI(m.Args[at], m.Version)
+	}
+}
+
+// pinImage gives the image of a docker run command an exact tag.
+func pinImage(m *Manifest) {
+	if len(m.Args) == 0 || m.Args[0] != "run" {
+		return
+	}
+	m.Unlocked, m.Args = OCI, slices.Clone(m.Args)
+	switches := []string{"-i", "-t", "-it", "-ti", "--interactive", "--tty", "--rm", "--init", "--read-only", "--privileged", "-q", "--quiet"}
+	if at := 1 + operand(m.Args[1:], switches...); at < len(m.Args) {
+		m.Args[at] = exactImage(m.Args[at], m.Version)
+	}
+}
+
+// operand returns the index of the first argument that is neither an option nor an option's value.
+func operand(args []string, switches ...string) int {
+	at := 0
+	for at < len(args) && strings.HasPrefix(args[at], "-") {
+		if !strings.Contains(args[at], "=") && !slices.Contains(switches, args[at]) {
+			at++
+		}
+		at++
+	}
+	return min(at, len(args))
+}
+
+func exactPyPI(spec, version string) string {
+	spec = strings.TrimSuffix(spec, "@latest")
+	if strings.Contains(spec, "==") || strings.ContainsAny(spec, "@:/") {
+		return spec
+	}
+	if end := strings.IndexAny(spec, "<>~!"); end >= 0 {
+		spec = spec[:end]
+	}
+	return spec + "==" + version
+}
+
+func exactImage(image, version string) string {
+	image = strings.TrimSuffix(image, ":latest")
+	if strings.ContainsAny(image[strings.LastIndexByte(image, '/')+1:], ":@") {
+		return image
+	}
+	return image + ":" + version
+}

@@ -1,0 +1,192 @@
+package marketplace
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tailscale/hujson"
+
+	"aura/config/atomicfile"
+	"aura/config/jsonc"
+	"aura/config/textfile"
+)
+
+// formatVersion is the newest "format" of marketplace.json that this build reads.
+const formatVersion = 1
+
+// Parse reads a marketplace.json, a server.json, or a list of servers as the official registry sends it.
+// The address is for messages. The source keeps data.
+func Parse(name, address string, data []byte) (*Source, error) {
+	text, _ := textfile.Decode(data)
+	x, err := scan(address, text)
+	if _, malformed := errors.AsType[*jsontext.SyntacticError](err); malformed {
+		// Comments and trailing commas take the slower parser, which also says where a real fault is.
+		if doc, faults := jsonc.Parse(address, data); doc == nil {
+			return nil, faults.Err()
+		}
+		if text, err = hujson.Standardize(append(bytes.Clone(text), '\n')); err != nil {
+			return nil, notMarketplace(address)
+		}
+		x, err = scan(address, text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Source{Name: name, Address: address, index: func() *index { return x }}, nil
+}
+
+func notMarketplace(address string) error {
+	return fmt.Errorf(`%s is not a marketplace: expected {"plugins": […]}, a server.json or the official registry's {"servers": […]}`, address)
+}
+
+// scanner finds the items of a document in one pass, reading no more of each than its name.
+type scanner struct {
+	*jsontext.Decoder
+	index
+}
+
+func scan(address string, text []byte) (*index, error) {
+	// A fault within an item is that item's alone, and shows when it is decoded.
+	s := &scanner{Decoder: jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
+	s.text = text
+	var listed, lone bool
+	format := 0
+	err := s.members(func(name string) error {
+		switch {
+		case (name == "plugins" || name == "servers") && s.PeekKind() == '[':
+			listed = true
+			return s.items(name == "servers")
+		case name == "format":
+			value, err := s.ReadValue()
+			format, _ = strconv.Atoi(string(value))
+			return err
+		case name == "packages" || name == "remotes" || name == "server":
+			lone = true
+		}
+		return s.SkipValue()
+	})
+	if errors.Is(err, io.EOF) {
+		return nil, notMarketplace(address)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if _, err := s.ReadToken(); !errors.Is(err, io.EOF) {
+		return nil, &jsontext.SyntacticError{Err: err}
+	}
+	switch {
+	case format > formatVersion:
+		return nil, &atomicfile.NewerError{Path: address, Found: format, Known: formatVersion}
+	case lone && !listed:
+		s.Reset(bytes.NewBuffer(text))
+		return &s.index, s.item(true)
+	case !listed:
+		return nil, notMarketplace(address)
+	}
+	return &s.index, nil
+}
+
+// members calls read for each member of the next value, if that is an object. Read must consume the member's value.
+func (s *scanner) members(read func(name string) error) error {
+	if s.PeekKind() != '{' {
+		return s.SkipValue()
+	}
+	if _, err := s.ReadToken(); err != nil {
+		return err
+	}
+	for s.PeekKind() != '}' {
+		name, err := s.ReadToken()
+		if err != nil {
+			return err
+		}
+		if err := read(name.String()); err != nil {
+			return err
+		}
+	}
+	_, err := s.ReadToken()
+	return err
+}
+
+func (s *scanner) items(official bool) error {
+	if _, err := s.ReadToken(); err != nil {
+		return err
+	}
+	for s.PeekKind() != ']' {
+		if err := s.item(official); err != nil {
+			return err
+		}
+	}
+	_, err := s.ReadToken()
+	return err
+}
+
+func (s *scanner) item(official bool) error {
+	before := int(s.InputOffset())
+	var (
+		id   string
+		read func(name string) error
+	)
+	read = func(name string) error {
+		switch {
+		case official && name == "server":
+			return s.members(read)
+		case (official && name == "name" || !official && name == "id") && s.PeekKind() == '"':
+			token, err := s.ReadToken()
+			if err == nil {
+				id = token.String()
+			}
+			return err
+		}
+		return s.SkipValue()
+	}
+	if err := s.members(read); err != nil {
+		return err
+	}
+	end := int(s.InputOffset())
+	raw := bytes.TrimLeft(s.text[before:end], ", \t\r\n")
+	offset := end - len(raw)
+	switch known := s.byName[id]; {
+	case !validID(id):
+		s.unnamed = append(s.unnamed, offset)
+	case official && len(known) > 0 && known[0].official && known[0].id == id:
+		known[0].raw = append(known[0].raw, raw)
+	case official:
+		s.add(&slot{name: id, id: id, offset: offset, raw: [][]byte{raw}, official: true})
+	default:
+		s.add(&slot{name: nameOf(id), id: id, offset: offset, raw: [][]byte{raw}})
+	}
+	return nil
+}
+
+// validID reports whether a user could type the id as a name, with no other meaning.
+func validID(id string) bool {
+	return id != "" && len(id) <= 200 && !strings.HasSuffix(id, "/") && !strings.ContainsFunc(id, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-/", r)
+	})
+}
+
+// plainly says what is wrong with an item, with no word of Go's types.
+func plainly(err error) string {
+	field := func(pointer jsontext.Pointer) string {
+		return strconv.Quote(strings.ReplaceAll(strings.TrimPrefix(string(pointer), "/"), "/", "."))
+	}
+	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Sprintf("%s at %s", fault.Err, field(fault.JSONPointer))
+	}
+	if fault, ok := errors.AsType[*json.SemanticError](err); ok && fault.GoType != nil {
+		wanted := map[reflect.Kind]string{
+			reflect.String: "must be text", reflect.Bool: "must be true or false", reflect.Slice: "must be a list", reflect.Map: "must be an object",
+		}
+		return field(fault.JSONPointer) + " " + cmp.Or(wanted[fault.GoType.Kind()], "has the wrong form")
+	}
+	return err.Error()
+}

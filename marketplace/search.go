@@ -1,0 +1,178 @@
+package marketplace
+
+import (
+	"bytes"
+	"cmp"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+
+	"aura/config/diag"
+)
+
+// Query is a search. An entry matches when each word is somewhere in its name, text, tags or tools.
+type Query struct {
+	Text     string // empty matches everything
+	Language string // searched as well as English
+	Kind     Kind   // empty means any
+	Limit    int    // zero means no limit
+}
+
+// Found is the result of a search.
+type Found struct {
+	Entries []*Entry // best first
+	More    int      // how many more match
+	Suggest string   // with no match, a name that the query may be a misspelling of
+}
+
+type hit struct {
+	source *Source
+	slot   *slot
+	score  int
+}
+
+// Search ranks the entries that match. Only those that it returns are decoded whole.
+func (s Sources) Search(query Query) Found {
+	words := strings.Fields(strings.ToLower(query.Text))
+	var hits []hit
+	for _, source := range s {
+		for _, slot := range source.index().slots {
+			hits = append(hits, hit{source: source, slot: slot})
+		}
+	}
+	var scoring sync.WaitGroup
+	for part := range slices.Chunk(hits, max(256, len(hits)/runtime.GOMAXPROCS(0)+1)) {
+		scoring.Go(func() {
+			m := matcher{query: query, words: words}
+			for i := range part {
+				part[i].score = m.score(part[i].slot)
+			}
+		})
+	}
+	scoring.Wait()
+	hits = slices.DeleteFunc(hits, func(h hit) bool { return h.score == 0 })
+	// Among equals, each source keeps its place and its own order.
+	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(b.score, a.score) })
+
+	var found Found
+	for i, h := range hits {
+		if query.Limit > 0 && len(found.Entries) == query.Limit {
+			found.More = len(hits) - i
+			break
+		}
+		if entry, err := h.source.decode(h.slot); err == nil {
+			found.Entries = append(found.Entries, entry)
+		}
+	}
+	if len(hits) == 0 {
+		found.Suggest = diag.Closest(query.Text, s.names())
+	}
+	return found
+}
+
+// matcher scores entries for one goroutine.
+type matcher struct {
+	query   Query
+	words   []string
+	lowered []byte
+}
+
+// searched is the part of an item that a search reads.
+type searched struct {
+	Title       string   `json:"name"`
+	Type        Kind     `json:"type"`
+	Summary     string   `json:"summary"`
+	Description string   `json:"description"`
+	Tags        []string `json:"tags"`
+	Categories  []string `json:"categories"`
+	Tools       []struct {
+		Name string `json:"name"`
+	} `json:"tools"`
+}
+
+// score returns 0 for an entry that does not match.
+func (m *matcher) score(slot *slot) int {
+	name := strings.ToLower(slot.name)
+	total, rest := 1, make([]string, 0, len(m.words))
+	for _, word := range m.words {
+		switch short := name[strings.LastIndexByte(name, '/')+1:]; {
+		case short == word || name == word:
+			total += 100
+		case strings.HasPrefix(short, word):
+			total += 50
+		case strings.Contains(short, word):
+			total += 30
+		default:
+			rest = append(rest, word)
+		}
+	}
+	if len(rest) == 0 && m.query.Kind == "" {
+		return total
+	}
+	raw := slot.raw[len(slot.raw)-1]
+	if !m.mayHold(raw, rest) {
+		return 0
+	}
+	it, local := m.read(slot, raw)
+	if prefix, _, _ := strings.Cut(slot.id, "."); m.query.Kind != "" && m.query.Kind != cmp.Or(it.Type, Kind(prefix)) {
+		return 0
+	}
+	minor := []string{it.Description, local.Description, name}
+	for _, tool := range it.Tools {
+		minor = append(minor, tool.Name)
+	}
+	for _, word := range rest {
+		holds := func(texts ...string) bool {
+			return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(text), word) })
+		}
+		switch {
+		case holds(it.Title, local.Title):
+			total += 20
+		case holds(it.Tags...) || holds(it.Categories...):
+			total += 15
+		case holds(it.Summary, local.Summary):
+			total += 10
+		case holds(minor...):
+			total += 3
+		default:
+			return 0
+		}
+	}
+	return total
+}
+
+func (m *matcher) read(slot *slot, raw []byte) (it searched, local Translation) {
+	if slot.official {
+		server, _, _ := readRow(raw)
+		return searched{Title: server.Title, Type: Server, Summary: server.Description}, local
+	}
+	_ = json.Unmarshal(raw, &it) // a bad item is dropped when it is decoded whole
+	if cmp.Or(m.query.Language, English) != English {
+		var translations struct {
+			Localized map[string]Translation `json:"localized"`
+		}
+		_ = json.Unmarshal(raw, &translations)
+		local = translations.Localized[m.query.Language]
+	}
+	return it, local
+}
+
+// mayHold rules an item out from its bytes, which is many times faster than decoding it.
+// Only words that JSON writes as they are can be ruled out so.
+func (m *matcher) mayHold(raw []byte, words []string) bool {
+	if len(words) == 0 {
+		return true
+	}
+	m.lowered = append(m.lowered[:0], raw...)
+	for i, c := range m.lowered {
+		if c-'A' < 26 {
+			m.lowered[i] = c | 0x20
+		}
+	}
+	return !slices.ContainsFunc(words, func(word string) bool {
+		return strings.Trim(word, "abcdefghijklmnopqrstuvwxyz0123456789-_.") == "" && !bytes.Contains(m.lowered, []byte(word))
+	})
+}

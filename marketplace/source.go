@@ -1,0 +1,153 @@
+package marketplace
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"aura/config/diag"
+	"aura/registry"
+)
+
+// EmbeddedName is the name of the marketplace that comes with aura.
+const EmbeddedName = "aura"
+
+// Source is one marketplace. Opening one only finds where each item lies; an item is decoded when it is asked for,
+// so a bad one costs nothing but itself. A Source is safe to share.
+type Source struct {
+	Name    string
+	Address string    // a file or a URL, with no password; empty for the embedded one
+	Fetched time.Time // when a URL was last read
+
+	index func() *index
+}
+
+// index is where a source's items lie.
+type index struct {
+	text    []byte
+	slots   []*slot
+	byName  map[string][]*slot // by name, by id and, for the official registry's names, by what follows the slash
+	unnamed []int              // the offsets of items that have no name
+}
+
+// slot is one entry, not yet decoded.
+type slot struct {
+	name, id string
+	offset   int
+	raw      [][]byte // an item, or a row of the official registry for each version
+	official bool
+
+	once  sync.Once
+	entry *Entry
+	err   error
+}
+
+func (x *index) add(s *slot) {
+	if x.byName == nil {
+		x.byName = map[string][]*slot{}
+	}
+	x.slots = append(x.slots, s)
+	for _, key := range slices.Compact([]string{s.id, s.name, s.name[strings.LastIndexByte(s.name, '/')+1:]}) {
+		x.byName[key] = append(x.byName[key], s)
+	}
+}
+
+// Embedded returns the marketplace that comes with aura. It reads nothing until it is asked for an entry.
+func Embedded() *Source {
+	return &Source{Name: EmbeddedName, index: sync.OnceValue(func() *index {
+		// Build writes an item a line, id first, so no JSON need be parsed to find one.
+		x := &index{text: registry.Marketplace()}
+		for line := range bytes.Lines(x.text) {
+			if rest, ok := bytes.CutPrefix(line, []byte(`{"id":"`)); ok {
+				id := string(rest[:bytes.IndexByte(rest, '"')])
+				x.add(&slot{name: nameOf(id), id: id, raw: [][]byte{bytes.TrimRight(line, ",\r\n")}})
+			}
+		}
+		return x
+	})}
+}
+
+// Len returns how many entries the source lists, good or bad.
+func (s *Source) Len() int { return len(s.index().slots) }
+
+// Names returns the names of the source's entries, in its own order.
+func (s *Source) Names() []string {
+	names := make([]string, s.Len())
+	for i, slot := range s.index().slots {
+		names[i] = slot.name
+	}
+	return names
+}
+
+// Has reports whether the source lists the name, without decoding its entry.
+func (s *Source) Has(name string) bool { return len(s.index().byName[name]) > 0 }
+
+// Find returns the entry of that name. The error is a *LookupError.
+func (s *Source) Find(name string) (*Entry, error) {
+	switch slots := s.index().byName[name]; len(slots) {
+	case 0:
+		return nil, notFound(name, fmt.Sprintf("the marketplace %q has no entry %q", s.Name, name), s.Names())
+	case 1:
+		return s.decode(slots[0])
+	default:
+		var references []string
+		for _, slot := range slots {
+			references = append(references, s.Name+"/"+slot.id)
+		}
+		if references = slices.Compact(references); len(references) == 1 {
+			return nil, &LookupError{Code: "bad-entry", Message: fmt.Sprintf("the marketplace %q lists %q twice", s.Name, name), Hint: "ask its maintainer to remove one"}
+		}
+		return nil, ambiguous(name, references)
+	}
+}
+
+func (s *Source) decode(slot *slot) (*Entry, error) {
+	slot.once.Do(func() {
+		if slot.official {
+			slot.entry, slot.err = readServers(slot.raw)
+		} else {
+			slot.entry, slot.err = readItem(slot.raw[0])
+		}
+		if slot.err != nil {
+			slot.entry, slot.err = nil, &LookupError{
+				Code:    "bad-entry",
+				Message: fmt.Sprintf("the entry %q of the marketplace %q cannot be used: %s", slot.name, s.Name, plainly(slot.err)),
+				Hint:    "the marketplace's other entries still work",
+			}
+			return
+		}
+		slot.entry.Source = s.Name
+		slot.entry.sortReleases()
+	})
+	return slot.entry, slot.err
+}
+
+// Problems decodes every item, and returns a warning for each that cannot be used.
+func (s *Source) Problems() diag.List {
+	x := s.index()
+	var (
+		problems      diag.List
+		counted, line int
+	)
+	at := func(offset int) diag.Position {
+		if offset < counted {
+			counted, line = 0, 0
+		}
+		counted, line = offset, line+bytes.Count(x.text[counted:offset], []byte("\n"))
+		return diag.Position{File: s.Address, Line: line + 1, Column: offset - bytes.LastIndexByte(x.text[:offset], '\n')}
+	}
+	for _, offset := range x.unnamed {
+		problems = append(problems, diag.Warningf(at(offset), "bad-entry", "an item of the marketplace %q has no usable id, and is left out", s.Name))
+	}
+	for _, slot := range x.slots {
+		_, err := s.Find(slot.id)
+		if fault, ok := errors.AsType[*LookupError](err); ok && fault.Code == "bad-entry" {
+			problems = append(problems, diag.Warningf(at(slot.offset), fault.Code, "%s", fault.Message))
+		}
+	}
+	return problems
+}

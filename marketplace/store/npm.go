@@ -1,0 +1,120 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"aura/config/home"
+)
+
+// npmTimeout bounds one run of npm.
+const npmTimeout = 15 * time.Minute
+
+var (
+	// ErrNotFound says that the registry has no such package or version.
+	ErrNotFound = errors.New("the npm registry has no such package or version")
+	// ErrIntegrity says that a package's content is not what the lock records.
+	ErrIntegrity = errors.New("a package's integrity hash differs from the one in the lock, so it was refused")
+	// ErrDiskFull says that an install ran out of space.
+	ErrDiskFull = errors.New("no space left on the disk; free some, perhaps with `aura cache prune`")
+)
+
+// npm runs npm in work, which holds a package.json, and returns its output. The user's settings choose the
+// registry, its credentials and the proxy. Those that would change the tree or where it goes are overridden.
+func (s *Store) npm(ctx context.Context, work string, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, npmTimeout, fmt.Errorf("npm did not finish in %s", npmTimeout))
+	defer cancel()
+	// env searches the caller's PATH, where os/exec would search the daemon's.
+	cmd := exec.CommandContext(ctx, "/usr/bin/env", slices.Concat([]string{"npm"}, args, []string{
+		"--prefix=" + work, "--global=false", "--dry-run=false", "--force=false", "--workspaces=false",
+		"--package-lock=true", "--lockfile-version=3", "--omit-lockfile-registry-resolved=true", "--save=true",
+		"--install-strategy=hoisted", "--legacy-peer-deps=false", "--include=optional", "--include=peer", "--bin-links=true",
+		"--audit=false", "--fund=false", "--update-notifier=false", "--progress=false", "--color=false", "--loglevel=warn",
+	})...)
+	var stdout, stderr bytes.Buffer
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = work, userSettings(s.env).Pairs(), &stdout, &stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = 5 * time.Second
+	err := cmd.Run()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return stdout.Bytes(), explain(err, stderr.String())
+}
+
+// userSettings leaves out what `npm run` and npx put in the environment, which includes the project's .npmrc.
+func userSettings(env home.Env) home.Env {
+	if env["npm_execpath"] == "" {
+		return env
+	}
+	env = maps.Clone(env)
+	maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasPrefix(name, "npm_") })
+	return env
+}
+
+func explain(err error, stderr string) error {
+	has := func(text string) bool { return strings.Contains(stderr, text) }
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	switch {
+	case has("ENOSPC") || has("EDQUOT"):
+		return ErrDiskFull
+	case has("code EINTEGRITY"):
+		return fmt.Errorf("%w%s", ErrIntegrity, lastWords(stderr))
+	case has("TAR_ENTRY_ERROR"): // npm only warns of a file that it could not write
+		return fmt.Errorf("npm could not unpack a package%s", lastWords(stderr))
+	case err == nil:
+		return nil
+	case exited && exit.ExitCode() == 127 && !has("npm error") && !has("npm ERR!"):
+		return errors.New("npm is not on PATH; install Node.js, which comes with it")
+	case has("code E404") || has("code ETARGET"):
+		return fmt.Errorf("%w%s", ErrNotFound, lastWords(stderr))
+	}
+	return fmt.Errorf("npm failed (%w)%s", err, lastWords(stderr))
+}
+
+// lastWords picks the lines of npm's output that say what went wrong.
+func lastWords(stderr string) string {
+	const most = 6
+	var lines []string
+	for line := range strings.Lines(stderr) {
+		for _, prefix := range []string{"npm error", "npm ERR!"} {
+			line = strings.TrimPrefix(line, prefix)
+		}
+		line = strings.TrimSpace(line)
+		noise := line == "" || strings.HasPrefix(line, "at ") || strings.Contains(line, "complete log") ||
+			strings.HasPrefix(strings.ToLower(line), "npm warn") && !strings.Contains(line, "TAR_ENTRY_ERROR")
+		if !noise && len(lines) < most {
+			lines = append(lines, fmt.Sprintf("\n  %.300s", line))
+		}
+	}
+	return strings.Join(lines, "")
+}
+
+// project is the package.json that wants one package.
+type project struct {
+	Dependencies map[string]string `json:"dependencies"`
+}
+
+func (s *Store) writeJSON(work, name string, value any) error {
+	data, err := json.Marshal(value, json.Deterministic(true))
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(work, name), data, 0o600); err != nil {
+		return s.unwritable(err)
+	}
+	return nil
+}

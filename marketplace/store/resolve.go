@@ -1,0 +1,118 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Request asks for a package.
+type Request struct {
+	Name    string `json:"name"`
+	Version string `json:"version,omitzero"` // a version, an npm range or a tag; empty means the latest
+	Bin     string `json:"bin,omitzero"`     // which of its programs to run; empty picks as npx does
+	Scripts bool   `json:"scripts,omitzero"` // it needs its install scripts
+}
+
+func (r Request) check() error {
+	if !ValidName(r.Name) {
+		return fmt.Errorf("%q is not the name of an npm package", r.Name)
+	}
+	if !validRange(r.Version) {
+		return fmt.Errorf("%q is not a version or a range of %s", r.Version, r.Name)
+	}
+	return nil
+}
+
+// Resolve asks npm for the tree of a package. It runs none of the packages' code.
+func (s *Store) Resolve(ctx context.Context, request Request) (*Tree, error) {
+	if err := request.check(); err != nil {
+		return nil, err
+	}
+	within := cmp.Or(request.Version, "latest")
+	var lock struct {
+		Packages map[string]Package `json:"packages"`
+	}
+	s.report("Resolving " + request.Name + "@" + within)
+	err := s.stage(ctx, path.Base(request.Name), func(work string) error {
+		if err := s.writeJSON(work, "package.json", project{map[string]string{request.Name: within}}); err != nil {
+			return err
+		}
+		// Git is off because npm would run a git dependency's scripts to learn what it holds.
+		if _, err := s.npm(ctx, work, "install", "--package-lock-only", "--ignore-scripts", "--git=false"); err != nil {
+			return err
+		}
+		data, err := os.ReadFile(filepath.Join(work, "package-lock.json"))
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal(data, &lock)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot resolve %s@%s: %w", request.Name, within, err)
+	}
+	delete(lock.Packages, "")
+	top := lock.Packages[modules+request.Name]
+	tree := &Tree{Name: request.Name, Version: top.Version, Scripts: request.Scripts, Packages: lock.Packages}
+	if tree.Bin, err = program(request, top.Bin); err != nil {
+		return nil, fmt.Errorf("%s %w", tree, err)
+	}
+	if err := tree.Check(); err != nil {
+		return nil, err
+	}
+	return tree, nil
+}
+
+// program picks what npx would run: the package's only program, or the one that has its name.
+func program(request Request, bins map[string]string) (string, error) {
+	if script, ok := bins[cmp.Or(request.Bin, path.Base(request.Name))]; ok {
+		return path.Clean(script), nil
+	}
+	scripts := slices.Compact(slices.Sorted(maps.Values(bins)))
+	names := strings.Join(slices.Sorted(maps.Keys(bins)), ", ")
+	switch {
+	case len(scripts) == 0:
+		return "", errors.New("has no program to run, so it is not an MCP server")
+	case request.Bin != "":
+		return "", fmt.Errorf("has no program %q, only %s", request.Bin, names)
+	case len(scripts) > 1:
+		return "", fmt.Errorf(`has several programs (%s); a marketplace entry can choose one with "bin"`, names)
+	}
+	return path.Clean(scripts[0]), nil
+}
+
+// Published is what the registry says of a package.
+type Published struct {
+	Versions    Names             `json:"versions"`
+	Tags        map[string]string `json:"dist-tags"` // such as "latest"
+	Description string            `json:"description"`
+}
+
+// View asks npm which versions of a package there are.
+func (s *Store) View(ctx context.Context, name string) (Published, error) {
+	var published Published
+	if err := (Request{Name: name}).check(); err != nil {
+		return published, err
+	}
+	err := s.stage(ctx, path.Base(name), func(work string) error {
+		out, err := s.npm(ctx, work, "view", name, "name", "versions", "dist-tags", "description", "--json")
+		if err != nil {
+			return err
+		}
+		// Some releases of npm wrap even one answer in a list.
+		return json.Unmarshal([]byte(strings.Trim(string(out), "[] \r\n")), &published)
+	})
+	if err != nil {
+		return published, fmt.Errorf("cannot look up %s: %w", name, err)
+	}
+	return published, nil
+}

@@ -1,0 +1,47 @@
+package marketplace
+
+import (
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+// Allows reports whether a range admits a version. The empty range admits all but prereleases.
+// Some publishers use versions that are not semver, such as 1.0.0rc1: those match only themselves and the empty range.
+func Allows(within, version string) bool {
+	if within == version {
+		return true
+	}
+	parsed, err := semver.NewVersion(version)
+	if unbounded(within) {
+		return err != nil || parsed.Prerelease() == ""
+	}
+	constraint, invalid := semver.NewConstraint(within)
+	return err == nil && invalid == nil && constraint.Check(parsed)
+}
+
+// ValidRange reports whether text can be read as a range.
+func ValidRange(text string) bool {
+	if unbounded(text) {
+		return true
+	}
+	_, err := semver.NewConstraint(text)
+	return err == nil
+}
+
+func unbounded(within string) bool { return within == "" || within == "*" || within == "latest" }
+
+// Compare orders versions, oldest first. Those that are not semver come before the rest, in the order of their text.
+func Compare(a, b string) int {
+	left, leftErr := semver.NewVersion(a)
+	right, rightErr := semver.NewVersion(b)
+	switch {
+	case leftErr == nil && rightErr == nil && !left.Equal(right):
+		return left.Compare(right)
+	case leftErr == nil && rightErr != nil:
+		return 1
+	case leftErr != nil && rightErr == nil:
+		return -1
+	}
+	return strings.Compare(a, b)
+}
