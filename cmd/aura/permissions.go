@@ -1,7 +1,14 @@
 package main
 
+import "aura/runtime/sandbox"
+
 // permissionCommands are the commands for rules, approvals and the audit.
 func permissionCommands() []command { return nil }
 
 // sandboxFastPath confines this process and becomes the server, when aura was run again for that.
-func sandboxFastPath([]string) (status int, handled bool) { return 0, false }
+func sandboxFastPath(args []string) (status int, handled bool) {
+	if len(args) == 0 || args[0] != sandbox.Verb {
+		return 0, false
+	}
+	return sandbox.Main(args[1:]), true
+}

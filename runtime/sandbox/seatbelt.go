@@ -1,0 +1,75 @@
+package sandbox
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Seatbelt returns the arguments of sandbox-exec for a request. It builds on every system, so that it can be read and tested anywhere.
+func Seatbelt(request Request) ([]string, error) {
+	g, err := grantFor(request)
+	if err != nil {
+		return nil, err
+	}
+	return seatbelt(request, g), nil
+}
+
+// seatbelt allows by default, then takes away. Of the rules that match, the last one counts.
+// Paths go in as parameters, so no file name is ever parsed as part of the profile.
+func seatbelt(request Request, g *grant) []string {
+	var args []string
+	profile := []string{"(version 1)", "(allow default)"}
+	rule := func(action, filter string, paths ...string) {
+		for _, path := range paths {
+			name := fmt.Sprintf("P%d", len(args)/2)
+			args = append(args, "-D", name+"="+path)
+			profile = append(profile, fmt.Sprintf("(%s "+filter+")", action, `(param "`+name+`")`))
+		}
+	}
+	const below, exactly = "(subpath %s)", "(literal %s)"
+	private := slices.Concat(g.secret, g.frozen)
+
+	if request.Dirs.User != "" {
+		rule("deny file-read-data", below, resolve(request.Dirs.User))
+	}
+	rule("allow file-read-data", below, slices.Concat(g.read, g.write, g.runtime)...)
+	rule("deny file-read-data", below, g.secret...)
+	rule("allow file-read-data", below, slices.Concat(g.installed, g.own)...)
+	rule("allow file-read-data", exactly, resolve(request.Dir)) // getcwd reads the folder itself
+
+	profile = append(profile, "(deny file-write*)", `(allow file-write* (literal "/dev/null") (literal "/dev/dtracehelper") (subpath "/dev/fd"))`)
+	rule("allow file-write*", below, g.write...)
+	rule("deny file-write*", below, private...)
+	rule("deny file-write-unlink", exactly, ancestors(private)...) // or it could move them from under their rule
+	rule("allow file-write*", below, g.own...)
+
+	profile = append(profile, "(deny network*)", `(deny appleevent-send)`, `(deny lsopen)`, `(deny process-exec (literal "/usr/bin/security"))`)
+	if request.Access.Network {
+		profile = append(profile, `(allow network-outbound (remote ip "*:*"))`, `(allow network-bind network-inbound (local ip "*:*"))`)
+	}
+	for _, port := range request.Access.Ports {
+		profile = append(profile,
+			fmt.Sprintf(`(allow network-outbound (remote tcp "*:%d"))`, port),
+			fmt.Sprintf(`(allow network-bind network-inbound (local tcp "*:%d"))`, port))
+	}
+	if request.Access.Network || len(request.Access.Ports) > 0 {
+		profile = append(profile, `(allow network-outbound (literal "/private/var/run/mDNSResponder"))`)
+	}
+	rule("allow network*", below, g.write...)
+	rule("deny network*", below, private...)
+	rule("allow network*", below, g.own...)
+
+	return slices.Concat(args, []string{"-p", strings.Join(profile, "\n")}, request.Command)
+}
+
+func ancestors(paths []string) []string {
+	var all []string
+	for _, path := range paths {
+		for at := strings.LastIndexByte(path, '/'); at > 0; at = strings.LastIndexByte(path[:at], '/') {
+			all = append(all, path[:at])
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
