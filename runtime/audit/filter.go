@@ -67,8 +67,7 @@ func (f Filter) compile() (func(Line) bool, error) {
 }
 
 func (f Filter) picksTool(head []byte, seen map[string]bool) bool {
-	_, quoted, _ := bytes.Cut(head, []byte(toolKey))
-	quoted, _, _ = bytes.Cut(quoted, []byte(decisionKey))
+	quoted := between(head, toolKey, decisionKey)
 	picked, ok := seen[string(quoted)]
 	if !ok {
 		name, _ := jsontext.AppendUnquote(nil, quoted) // a torn name matches nothing

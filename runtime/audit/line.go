@@ -3,6 +3,8 @@ package audit
 import (
 	"bytes"
 	"fmt"
+	"strconv"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -33,6 +35,39 @@ func (l Line) Record() (Record, error) {
 	var record Record
 	err := json.Unmarshal(l.AppendJSON(nil), &record, lenient())
 	return record, err
+}
+
+// Summary is what is counted and charted of a call.
+type Summary struct {
+	Time         time.Time
+	Tool         string
+	Decision     Decision
+	Milliseconds *float64 // nil while the call has no outcome
+	Failed       bool
+}
+
+// Summary decodes the few members that it has, at a fraction of the cost of Record.
+func (l Line) Summary() Summary {
+	var summary Summary
+	_ = summary.Time.UnmarshalText(l.time()) // a damaged time is the zero one
+	tool, _ := jsontext.AppendUnquote(nil, between(l.call, toolKey, decisionKey))
+	summary.Tool, summary.Decision = string(tool), Allow
+	outcome := l.outcome
+	if l.ended && outcome == nil {
+		// A refusal's result is a string, so the last such key is not one within its arguments.
+		summary.Decision, outcome = Deny, l.call[max(0, bytes.LastIndex(l.call, []byte(outcomeKey))):]
+	}
+	if number, rest, ok := bytes.Cut(bytes.TrimPrefix(outcome, []byte(outcomeKey)), []byte(",")); ok {
+		took, _ := strconv.ParseFloat(string(number), 64)
+		summary.Milliseconds, summary.Failed = &took, bytes.HasPrefix(rest, []byte(`"failed"`))
+	}
+	return summary
+}
+
+func between(text []byte, key, next string) []byte {
+	_, text, _ = bytes.Cut(text, []byte(key))
+	text, _, _ = bytes.Cut(text, []byte(next))
+	return text
 }
 
 // lenient accepts what a client or a server may have sent, which is recorded as it came.

@@ -14,6 +14,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"aura/config/credential"
 )
 
 const (
@@ -34,15 +36,15 @@ type Masker struct {
 type maskTable struct {
 	starts   [1 << 16 / 64]uint64
 	literals map[uint16][][]byte
-	shapes   map[uint16][]shape
+	shapes   map[uint16][]credential.Shape
 	known    map[string]bool
 }
 
 // NewMasker returns a masker that knows values.
 func NewMasker(values ...Value) *Masker {
-	table := &maskTable{literals: map[uint16][][]byte{}, shapes: map[uint16][]shape{}, known: map[string]bool{}}
-	for _, s := range shapes() {
-		pair := table.mark(s.prefix)
+	table := &maskTable{literals: map[uint16][][]byte{}, shapes: map[uint16][]credential.Shape{}, known: map[string]bool{}}
+	for _, s := range credential.Shapes() {
+		pair := table.mark(s.Prefix)
 		table.shapes[pair] = append(table.shapes[pair], s)
 	}
 	m := &Masker{}
@@ -184,7 +186,7 @@ func (t *maskTable) find(text []byte, from, limit int) (start, end int) {
 			return at, end
 		}
 		for _, s := range t.shapes[pair] {
-			if start, end := s.match(text, at); end > 0 {
+			if start, end := s.Match(text, at); end > 0 {
 				return start, end
 			}
 		}

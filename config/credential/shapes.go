@@ -1,4 +1,4 @@
-package secret
+package credential
 
 import (
 	"bytes"
@@ -8,41 +8,64 @@ import (
 // longestShape bounds the search for the end of a token, so that hostile text costs linear time.
 const longestShape = 8 << 10
 
-// shape is a well-known kind of credential, recognised by how it begins.
-type shape struct {
-	prefix string
+// Shape is a well-known kind of credential, recognised by how it begins.
+type Shape struct {
+	Prefix string // at least two bytes
 	// span returns the part of rest, the text after the prefix, that is secret. An end of 0 means none.
 	span func(rest []byte) (start, end int)
 	// label says that the prefix is not part of the secret.
 	label bool
 }
 
-func shapes() []shape {
-	all := []shape{
-		{prefix: "://", span: urlPassword, label: true},
-		{prefix: "-----BEGIN ", span: privateKey},
-		{prefix: "eyJ", span: webToken},
-		{prefix: "Bearer ", span: run(16, "-_.~+/="), label: true},
-		{prefix: "bearer ", span: run(16, "-_.~+/="), label: true},
-		{prefix: "AKIA", span: run(16, "")},
-		{prefix: "ASIA", span: run(16, "")},
-		{prefix: "npm_", span: run(36, "")},
-		{prefix: "hf_", span: run(30, "")},
-		{prefix: "SG.", span: run(60, "-_.")},
-		{prefix: "ya29.", span: run(20, "-_.")},
+// Shapes returns all that are known.
+func Shapes() []Shape {
+	all := []Shape{
+		{Prefix: "://", span: urlPassword, label: true},
+		{Prefix: "-----BEGIN ", span: privateKey},
+		{Prefix: "eyJ", span: webToken},
+		{Prefix: "Bearer ", span: run(16, "-_.~+/="), label: true},
+		{Prefix: "bearer ", span: run(16, "-_.~+/="), label: true},
+		{Prefix: "AKIA", span: run(16, "")},
+		{Prefix: "ASIA", span: run(16, "")},
+		{Prefix: "npm_", span: run(36, "")},
+		{Prefix: "hf_", span: run(30, "")},
+		{Prefix: "SG.", span: run(60, "-_.")},
+		{Prefix: "ya29.", span: run(20, "-_.")},
 	}
 	for _, prefix := range []string{
 		"aura_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "xoxa-", "xoxs-", "xapp-",
 		"sk-", "sk_live_", "sk_test_", "rk_live_", "whsec_", "AIza", "pypi-", "dop_v1_", "shpat_", "lin_api_",
 	} {
-		all = append(all, shape{prefix: prefix, span: generated})
+		all = append(all, Shape{Prefix: prefix, span: generated})
 	}
 	return all
 }
 
-func (s shape) match(text []byte, at int) (start, end int) {
-	after := at + len(s.prefix)
-	if after > len(text) || string(text[at:after]) != s.prefix || alphanumeric(s.prefix[0]) && insideWord(text, at) {
+// Span is the part of a text that is a credential.
+type Span struct{ Start, End int }
+
+// Shaped returns the credentials in text, in order and not overlapping.
+func Shaped(text string) []Span {
+	var spans []Span
+	all, data := Shapes(), []byte(text)
+	for at := 0; at < len(data); at++ {
+		for _, s := range all {
+			if s.Prefix[0] != data[at] {
+				continue
+			}
+			if start, end := s.Match(data, at); end > 0 {
+				spans, at = append(spans, Span{start, end}), end-1
+				break
+			}
+		}
+	}
+	return spans
+}
+
+// Match returns where the credential is, if this shape begins at text[at], and otherwise an end of 0.
+func (s Shape) Match(text []byte, at int) (start, end int) {
+	after := at + len(s.Prefix)
+	if after > len(text) || string(text[at:after]) != s.Prefix || alphanumeric(s.Prefix[0]) && insideWord(text, at) {
 		return 0, 0
 	}
 	start, end = s.span(text[after:min(len(text), after+longestShape)])
