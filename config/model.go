@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"aura/config/diag"
+	"aura/config/git"
+	"aura/config/jsonc"
 )
 
 // Scope says whose a layer is.
@@ -19,6 +21,29 @@ const (
 
 // Position is a place in a file, with the source line that a diagnostic quotes.
 type Position = diag.Position
+
+// Config is what a list of layers adds up to. It is complete only when Diagnostics holds no error.
+type Config struct {
+	Dir     string    // the folder that it was loaded for, with symlinks resolved
+	Project string    // the nearest project file's folder; empty when there is none
+	Folder  string    // what {project} means in the global file; empty where that is refused
+	Repo    *git.Repo // nil outside git
+	Layers  []*Layer  // lowest first
+	Looked  []string  // every path whose coming, going or change would change the config
+
+	Servers          map[string]*Server
+	Marketplaces     map[string]Setting
+	Toolsets         map[string][]string
+	Permissions      Permissions
+	Requires         []Setting // every layer's range must hold
+	Sandbox          Setting   // "on", "off" or "required"; empty when no layer states it
+	SandboxOff       bool
+	ForbidUnconfined bool
+
+	Diagnostics diag.List
+
+	merged *jsonc.Node
+}
 
 // Text is a string that may hold placeholders or a relative path, with what is needed to resolve them.
 type Text struct {
@@ -57,6 +82,29 @@ type Server struct {
 	Pin      *bool
 	Watch    []Text // nil means the default
 	Access   *Access
+
+	entry *jsonc.Node // as merged, nulls included
+}
+
+// Where returns the place of the value at path in the entry, such as "version", or At if no layer states it.
+func (s *Server) Where(path ...string) Position {
+	if value := s.entry.Get(path...); value != nil {
+		return value.Position()
+	}
+	return s.At
+}
+
+// Removes reports whether the last word on path, such as "access", is null, which removes a marketplace entry's default too.
+func (s *Server) Removes(path ...string) bool { return s.entry.Get(path...).Is(jsonc.Null) }
+
+// States reports whether some layer gives path a value, where the zero value of a field cannot tell.
+func (s *Server) States(path ...string) bool { return s.entry.Get(path...).Set() }
+
+// Setting is one value of the config, and who states it.
+type Setting struct {
+	Text
+	At    Position
+	Scope Scope
 }
 
 // OAuth holds what a remote server's login cannot discover.
@@ -106,8 +154,9 @@ const (
 
 // Permissions are the mode and the rules of all layers.
 type Permissions struct {
-	Mode  Mode   // empty when no layer states one
-	Rules []Rule // each member of permissions.tools is a rule with no condition
+	Mode   Mode // empty when no layer states one
+	ModeAt Position
+	Rules  []Rule // each member of permissions.tools is a rule with no condition
 }
 
 // Rule gives the calls that it matches an outcome.

@@ -15,6 +15,7 @@ const (
 	FromEnv     Source = "env"
 	FromFile    Source = "file"
 	FromSecret  Source = "secret"
+	FromProgram Source = "program" // the first that is installed of NAME|NAME|PATH
 	FromProject Source = "project"
 	FromHome    Source = "home"
 )
@@ -67,7 +68,7 @@ func scan(text string) []Placeholder {
 }
 
 func sourceAt(text string) Source {
-	for _, opening := range [...]string{"env:", "file:", "secret:", "project}", "home}"} {
+	for _, opening := range [...]string{"env:", "file:", "secret:", "program:", "project}", "home}"} {
 		if strings.HasPrefix(text, opening) {
 			return Source(opening[:len(opening)-1])
 		}
@@ -112,7 +113,8 @@ type Values struct {
 	Env     func(name string) (value string, set bool)
 	Secret  func(name string) (value string, set bool, err error)
 	File    func(path string) (content string, err error) // the path is absolute; nil means ReadValue
-	Project string                                        // what {project} means in the global file; empty where it is refused
+	Program func(name string) (path string, found bool)
+	Project string // what {project} means in the global file; empty where it is refused
 	Home    string
 }
 
@@ -126,6 +128,8 @@ func (e *MissingError) Error() string {
 		return fmt.Sprintf("%s has no value: set the variable %s", p, p.Name)
 	case FromSecret:
 		return fmt.Sprintf("%s has no value: run `aura secret set %s`", p, p.Name)
+	case FromProgram:
+		return fmt.Sprintf("%s has no value: install one of these programs, or put it on PATH", p)
 	case FromProject:
 		return "{project} has no value in the root or the home folder: start in a project's folder, or pass -C"
 	default:
@@ -189,6 +193,12 @@ func (t Text) value(p Placeholder, values Values, depth int) (value string, err 
 	case FromSecret:
 		if values.Secret != nil {
 			value, set, err = values.Secret(p.Name)
+		}
+	case FromProgram:
+		for name := range strings.SplitSeq(p.Name, "|") {
+			if values.Program != nil && !set {
+				value, set = values.Program(name)
+			}
 		}
 	case FromFile:
 		return t.file(p, values, depth)

@@ -27,7 +27,7 @@ func (s *Schema) explain(value *Node, isName bool, rule *Node, keyword string) d
 	case "type":
 		return fault("wrong-type", fmt.Sprintf("must be %s, not %s", kinds(limit.Strings()), kinds([]string{string(value.Kind)})), retype(value, limit.Strings()))
 	case "enum":
-		choices := slices.DeleteFunc(limit.Strings(), func(choice string) bool { return choice == "" })
+		choices := slices.DeleteFunc(limit.Strings(), func(choice string) bool { return choice == "" }) // null
 		return fault("invalid-value", fmt.Sprintf("must be %s, not %s", diag.OneOf(choices), brief(value)), diag.DidYouMean(value.Text, choices))
 	case "const":
 		return fault("invalid-value", "must be "+brief(limit))

@@ -49,8 +49,15 @@ func NewSchema(source []byte, nouns map[string]string) *Schema {
 	}
 }
 
-// Declares reports whether the schema names a top-level field, as opposed to letting it by through a pattern.
-func (s *Schema) Declares(name string) bool { return s.compiled().Properties[name] != nil }
+// Tolerates reports whether the schema lets a top-level field by through a pattern, rather than naming it.
+func (s *Schema) Tolerates(name string) bool {
+	for pattern := range s.compiled().PatternProperties {
+		if pattern.MatchString(name) {
+			return true
+		}
+	}
+	return false
+}
 
 // Check returns every way in which the value breaks the schema.
 func (s *Schema) Check(value *Node) diag.List {

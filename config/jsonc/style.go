@@ -104,7 +104,9 @@ func (n *Node) from() int {
 	return n.start
 }
 
-func (d *Document) spansLines(n *Node) bool { return strings.ContainsAny(d.text[n.start:n.end], "\r\n") }
+func (d *Document) spansLines(n *Node) bool {
+	return strings.ContainsAny(d.text[n.start:n.end], "\r\n")
+}
 
 func (d *Document) indentAt(offset int) string {
 	_, start, end := d.line(offset)

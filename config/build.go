@@ -1,0 +1,204 @@
+package config
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"aura/config/jsonc"
+)
+
+// builder turns the merged tree into a Config. It passes over values of the wrong type, which the schema has reported.
+type builder struct {
+	*Config
+	layers map[*jsonc.Document]*Layer
+}
+
+func (b builder) build() {
+	b.Servers, b.Marketplaces, b.Toolsets = map[string]*Server{}, map[string]Setting{}, map[string][]string{}
+	for _, entry := range b.merged.Get("mcp").Members() {
+		if defines(entry) {
+			b.Servers[entry.Name()] = b.server(entry)
+		}
+	}
+	for _, source := range b.merged.Get("marketplaces").Members() {
+		if source.Set() {
+			b.Marketplaces[source.Name()] = b.setting(source)
+		}
+	}
+	for _, toolset := range b.merged.Get("toolsets").Members() {
+		if toolset.Set() {
+			b.Toolsets[toolset.Name()] = toolset.Strings()
+		}
+	}
+	if sandbox := b.merged.Get("sandbox"); sandbox.Set() {
+		b.Sandbox = b.setting(sandbox)
+		b.SandboxOff, b.ForbidUnconfined = sandbox.Text == "off", sandbox.Text == "required"
+	}
+	if mode := b.merged.Get("permissions", "mode"); mode.Set() {
+		b.Permissions.Mode, b.Permissions.ModeAt = Mode(mode.Text), mode.Position()
+	}
+	for _, layer := range b.Layers {
+		if requires := layer.root.Get("requires"); requires.Set() {
+			b.Requires = append(b.Requires, b.setting(requires))
+		}
+		b.Permissions.Rules = append(b.Permissions.Rules, layer.rules()...)
+	}
+}
+
+func (b builder) server(entry *jsonc.Node) *Server {
+	layer := b.layers[entry.Doc]
+	oauth, tools := entry.Get("oauth"), entry.Get("tools")
+	s := &Server{
+		At: entry.KeyPosition(), Scope: layer.Scope, entry: entry,
+
+		Environment: b.textMap(entry.Get("environment")),
+		EnvFiles:    b.texts(entry.Get("envFile")),
+		Cwd:         layer.text(""),
+
+		URL:       b.text(entry.Get("url")),
+		Headers:   b.textMap(entry.Get("headers")),
+		Transport: entry.Get("transport").Str(),
+		OAuth: OAuth{
+			Disabled:          oauth.False(),
+			ClientID:          b.text(oauth.Get("clientId")),
+			ClientSecret:      b.text(oauth.Get("clientSecret")),
+			ClientMetadataURL: oauth.Get("clientMetadataUrl").Str(),
+			CallbackPort:      integer(oauth.Get("callbackPort")),
+		},
+
+		Use:     entry.Get("use").Str(),
+		Version: entry.Get("version").Str(),
+		Inputs:  b.textMap(entry.Get("inputs")),
+		Spec:    b.text(entry.Get("spec")),
+
+		Disabled: entry.Get("enabled").False(),
+		Eager:    entry.Get("start").Str() == "eager",
+		Shared:   flag(entry.Get("shared")),
+		Tools:    ToolFilter{Include: tools.Get("include").Strings(), Exclude: tools.Get("exclude").Strings()},
+		Prefix:   flag(entry.Get("prefix")),
+		Pin:      flag(entry.Get("pin")),
+		Watch:    b.texts(entry.Get("watch")),
+		Access:   b.access(entry.Get("access")),
+	}
+	if command := entry.Get("command"); command.Set() {
+		words, _ := layer.commandWords(command)
+		for _, word := range words {
+			s.Command = append(s.Command, layer.text(word))
+		}
+		s.Command = append(s.Command, b.texts(entry.Get("args"))...)
+	} else {
+		s.Args = b.texts(entry.Get("args"))
+	}
+	if cwd := entry.Get("cwd"); cwd.Set() {
+		s.Cwd = b.text(cwd)
+	}
+	for _, scopes := range append(oauth.Get("scopes").Strings(), oauth.Get("scope").Str()) {
+		s.OAuth.Scopes = append(s.OAuth.Scopes, strings.Fields(scopes)...)
+	}
+	for name, renamed := range b.textMap(tools.Get("rename")) {
+		if s.Tools.Rename == nil {
+			s.Tools.Rename = map[string]string{}
+		}
+		s.Tools.Rename[name] = renamed.Value
+	}
+	s.Timeout, _ = duration(entry.Get("timeout").Str())
+	return s
+}
+
+func (b builder) access(n *jsonc.Node) *Access {
+	if !n.Set() {
+		return nil
+	}
+	access := &Access{Read: b.texts(n.Get("read")), Write: b.texts(n.Get("write")), Network: n.Get("network").True()}
+	for _, port := range n.Get("network").Items() {
+		access.Ports = append(access.Ports, integer(port))
+	}
+	return access
+}
+
+func (l *Layer) rules() []Rule {
+	var rules []Rule
+	for _, tool := range l.root.Get("permissions", "tools").Members() {
+		if tool.Set() {
+			rules = append(rules, Rule{At: tool.KeyPosition(), Scope: l.Scope, Tool: tool.Name(), Action: Action(tool.Text)})
+		}
+	}
+	for _, n := range l.root.Get("permissions", "rules").Items() {
+		rule := Rule{At: n.Position(), Scope: l.Scope, Tool: n.Get("tool").Str(), Action: Action(n.Get("action").Str()), Reason: n.Get("reason").Str()}
+		for _, member := range n.Get("when").Members() {
+			for _, test := range member.Members() {
+				operand := test.Str()
+				if test.Name() == "equals" {
+					operand = string(test.JSON())
+				}
+				rule.When = append(rule.When, Condition{Path: member.Name(), Test: test.Name(), Operand: l.text(operand)})
+			}
+		}
+		rules = append(rules, rule)
+	}
+	return rules
+}
+
+func (b builder) setting(n *jsonc.Node) Setting {
+	return Setting{Text: b.text(n), At: n.Position(), Scope: b.layers[n.Doc].Scope}
+}
+
+func (b builder) text(n *jsonc.Node) Text {
+	if !n.Set() {
+		return Text{}
+	}
+	return b.layers[n.Doc].text(n.Text)
+}
+
+// texts is nil only for a list that is absent: an empty "watch" turns watching off.
+func (b builder) texts(n *jsonc.Node) []Text {
+	if !n.Set() {
+		return nil
+	}
+	texts := []Text{}
+	for _, item := range n.Items() {
+		texts = append(texts, b.text(item))
+	}
+	return texts
+}
+
+func (b builder) textMap(n *jsonc.Node) map[string]Text {
+	var texts map[string]Text
+	for _, member := range n.Members() {
+		if !member.Set() {
+			continue
+		}
+		if texts == nil {
+			texts = map[string]Text{}
+		}
+		texts[member.Name()] = b.text(member)
+	}
+	return texts
+}
+
+func flag(n *jsonc.Node) *bool {
+	if !n.Is(jsonc.Boolean) {
+		return nil
+	}
+	return new(n.True())
+}
+
+// integer also reads 443.0, which the schema counts as whole.
+func integer(n *jsonc.Node) int {
+	number, _ := strconv.ParseFloat(n.Str(), 32)
+	return int(number)
+}
+
+// duration reads milliseconds, or text such as "90s" or "1m 30s".
+func duration(text string) (time.Duration, error) {
+	if ms, err := strconv.ParseFloat(text, 64); err == nil {
+		text = strconv.FormatFloat(ms, 'f', 3, 64) + "ms"
+	}
+	d, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
+	if err != nil || d < time.Millisecond {
+		return 0, errors.New("is not a length of time")
+	}
+	return d, nil
+}

@@ -1,0 +1,5 @@
+package config
+
+import "aura/config/jsonc"
+
+func (l *Layer) checkSecrets(*jsonc.Node) {}

@@ -1,0 +1,80 @@
+package config
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"aura/config/jsonc"
+)
+
+// Origin is one value of the merged config, and where it is stated.
+type Origin struct {
+	Path  string         `json:"path"`
+	Value jsontext.Value `json:"value"`
+	Scope Scope          `json:"scope"`
+	Position
+}
+
+// Tree returns the merged config as its files state it, with placeholders unexpanded and without what null removed.
+func (c *Config) Tree() *jsonc.Node {
+	tree := c.merged.Emptied()
+	for _, section := range c.merged.Members() {
+		if section.Set() {
+			tree.Put(withoutNulls(section))
+		}
+	}
+	return tree
+}
+
+// withoutNulls leaves lists alone: in a rule's "equals", null is a value.
+func withoutNulls(n *jsonc.Node) *jsonc.Node {
+	if !n.Is(jsonc.Object) {
+		return n
+	}
+	kept := n.Emptied()
+	for _, member := range n.Members() {
+		if member.Set() {
+			kept.Put(withoutNulls(member))
+		}
+	}
+	return kept
+}
+
+// Origins lists each value of Tree with its place. A list is one value, except for the rules, which come from many layers.
+func (c *Config) Origins() []Origin {
+	scopes := map[string]Scope{}
+	for _, layer := range c.Layers {
+		scopes[layer.Path] = layer.Scope
+	}
+	var (
+		origins []Origin
+		visit   func(path string, n *jsonc.Node)
+	)
+	visit = func(path string, n *jsonc.Node) {
+		switch {
+		case len(n.Members()) > 0 && n.Key != nil:
+			for _, member := range n.Children {
+				visit(path+"."+pathName(member.Name()), member)
+			}
+		case path == "permissions.rules":
+			for i, rule := range n.Children {
+				visit(fmt.Sprintf("%s[%d]", path, i), rule)
+			}
+		default:
+			origins = append(origins, Origin{path, n.JSON(), scopes[n.Doc.Path], n.KeyPosition()})
+		}
+	}
+	for _, section := range c.Tree().Members() {
+		visit(section.Name(), section)
+	}
+	return origins
+}
+
+func pathName(name string) string {
+	if name != "" && onlyWordAnd(name, "_-*") {
+		return name
+	}
+	return strconv.Quote(name)
+}

@@ -1,0 +1,106 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"aura/config/atomicfile"
+	"aura/config/diag"
+	"aura/config/jsonc"
+	"aura/config/textfile"
+)
+
+// The names of the config files. Each is also read without its last letter, as .json.
+const (
+	FileName     = "aura.jsonc"
+	PersonalName = "aura.local.jsonc"
+)
+
+// Layer is one config file, parsed and checked by itself. It never changes.
+type Layer struct {
+	Path  string
+	Dir   string
+	Scope Scope
+
+	root   *jsonc.Node // nil when the file could not be read
+	faults diag.List
+}
+
+// ParseLayer reads a config file's bytes. Path must be absolute.
+func ParseLayer(path string, scope Scope, data []byte) *Layer {
+	layer := &Layer{Path: path, Dir: filepath.Dir(path), Scope: scope}
+	if len(data) > MaxSize {
+		return layer.unreadable(textfile.ErrTooLarge)
+	}
+	doc, faults := jsonc.Parse(path, data)
+	if layer.faults = faults; doc != nil {
+		layer.root = doc.Root
+		layer.check()
+	}
+	return layer
+}
+
+// readLayer returns nil when there is no such file.
+func readLayer(path string, scope Scope) *Layer {
+	data, err := textfile.Read(path, MaxSize)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
+		return nil
+	case err != nil:
+		return (&Layer{Path: path, Dir: filepath.Dir(path), Scope: scope}).unreadable(err)
+	}
+	return ParseLayer(path, scope, data)
+}
+
+func (l *Layer) unreadable(err error) *Layer {
+	at := diag.Start(l.Path)
+	if errors.Is(err, textfile.ErrTooLarge) {
+		l.report(diag.Errorf(at, "limit", "the file is larger than the limit of %d MiB", MaxSize>>20), "keep large values in files of their own, as {file:PATH}")
+	} else {
+		l.report(diag.Errorf(at, "unreadable", "cannot read the file: %v", atomicfile.Cause(err)), "check its path and its permissions")
+	}
+	return l
+}
+
+func (l *Layer) report(d diag.Diagnostic, hints ...string) {
+	if len(l.faults) < 2*jsonc.MaxFaults {
+		l.faults = append(l.faults, d.WithHint(hints...))
+	}
+}
+
+// LockPath is the lock that pins this layer's servers.
+func (l *Layer) LockPath() string {
+	if l.Scope == Personal {
+		return filepath.Join(l.Dir, "aura.local.lock")
+	}
+	return filepath.Join(l.Dir, "aura.lock")
+}
+
+// Mentions returns the names under this layer's "mcp", whether it defines, adjusts or removes them.
+func (l *Layer) Mentions() []string { return names(l.root.Get("mcp")) }
+
+// Defines reports whether this layer gives the server a command, url, use or spec.
+func (l *Layer) Defines(server string) bool { return defines(l.root.Get("mcp", server)) }
+
+func (l *Layer) text(value string) Text {
+	return Text{Value: value, Dir: l.Dir, Global: l.Scope == Global}
+}
+
+func names(object *jsonc.Node) []string {
+	var list []string
+	for _, member := range object.Members() {
+		list = append(list, member.Name())
+	}
+	return list
+}
+
+// scopeOf tells a project's file from a personal one by its name.
+func scopeOf(path string) Scope {
+	if strings.HasPrefix(filepath.Base(path), "aura.local.") {
+		return Personal
+	}
+	return Project
+}
