@@ -117,7 +117,7 @@ func (r *reader) past() error {
 		if first == nil {
 			return nil
 		}
-		if line := first.rest[0]; r.intact(line) && !r.yield(line, nil) {
+		if line, ok := r.mend(first.rest[0]); ok && !r.yield(line, nil) {
 			return errStopped
 		}
 		first.rest = first.rest[1:]
@@ -135,8 +135,8 @@ func (r *reader) newest() error {
 				return err
 			}
 			for j := len(c.rest) - 1; j >= 0 && len(found)-start < r.filter.Limit; j-- {
-				if r.intact(c.rest[j]) {
-					found = append(found, c.rest[j].clone())
+				if line, ok := r.mend(c.rest[j]); ok {
+					found = append(found, line.clone())
 				}
 			}
 		}
@@ -218,6 +218,15 @@ func (r *reader) load(c *cursor, s segment, from *tail) error {
 	}
 	r.tails[path], c.all, c.rest = next, p.lines, p.lines
 	return nil
+}
+
+// mend keeps a call whose outcome alone is torn.
+func (r *reader) mend(line Line) (Line, bool) {
+	if r.intact(line) {
+		return line, true
+	}
+	begun := Line{call: line.call}
+	return begun, line.outcome != nil && r.intact(begun)
 }
 
 // intact tells a whole record from one that was torn just after a closing brace.
