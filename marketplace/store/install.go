@@ -2,10 +2,23 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"os/exec"
 	"strconv"
+	"strings"
 )
+
+var errDropped = errors.New("npm could not fetch or unpack a package; check the network and the disk, and try again")
+
+// cpu asks Node for its architecture, which under emulation is not aura's.
+func (s *Store) cpu(ctx context.Context) string {
+	cmd := exec.CommandContext(ctx, "/usr/bin/env", "node", "--print", "process.arch")
+	cmd.Env = s.env.Pairs()
+	out, _ := cmd.Output() // with no answer, no package for a particular one is expected
+	return strings.TrimSpace(string(out))
+}
 
 // install has npm unpack the tree in work, checking each package against its hash.
 func (s *Store) install(ctx context.Context, work string, tree *Tree) error {
@@ -21,9 +34,15 @@ func (s *Store) install(ctx context.Context, work string, tree *Tree) error {
 	if err := s.writeJSON(work, "package-lock.json", lock); err != nil {
 		return err
 	}
-	_, err := s.npm(ctx, work, "ci", "--package-lock-only=false", "--git=false", "--ignore-scripts="+strconv.FormatBool(!tree.Scripts))
+	out, err := s.npm(ctx, work, "ci", "--package-lock-only=false", "--git=false", "--ignore-scripts="+strconv.FormatBool(!tree.Scripts))
 	if err != nil {
 		return err
+	}
+	if name := tree.dropped(work, s.cpu(ctx)); name != "" {
+		if strings.Contains(out.stderr, "seems to be corrupted") {
+			return fmt.Errorf("%w: %s", ErrIntegrity, name)
+		}
+		return fmt.Errorf("%w: %s", errDropped, name)
 	}
 	if _, err := inspect(work, tree); err != nil {
 		return fmt.Errorf("the package lacks its program, %s", tree.Bin)

@@ -33,7 +33,7 @@ var (
 
 // npm runs npm in work, which holds a package.json, and returns its output. The user's settings choose the
 // registry, its credentials and the proxy. Those that would change the tree or where it goes are overridden.
-func (s *Store) npm(ctx context.Context, work string, args ...string) ([]byte, error) {
+func (s *Store) npm(ctx context.Context, work string, args ...string) (output, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, npmTimeout, fmt.Errorf("npm did not finish in %s", npmTimeout))
 	defer cancel()
 	// env searches the caller's PATH, where os/exec would search the daemon's.
@@ -50,10 +50,12 @@ func (s *Store) npm(ctx context.Context, work string, args ...string) ([]byte, e
 	cmd.WaitDelay = 5 * time.Second
 	err := cmd.Run()
 	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+		return output{}, context.Cause(ctx)
 	}
-	return stdout.Bytes(), explain(err, stderr.String())
+	return output{stdout.String(), stderr.String()}, explain(err, stderr.String())
 }
+
+type output struct{ stdout, stderr string }
 
 // userSettings leaves out what `npm run` and npx put in the environment, which includes the project's .npmrc.
 func userSettings(env home.Env) home.Env {

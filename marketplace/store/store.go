@@ -5,10 +5,12 @@ package store
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -137,6 +139,9 @@ func (s *Store) discard(key string) error {
 }
 
 func (s *Store) unwritable(err error) error {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return ErrDiskFull
+	}
 	return fmt.Errorf("cannot write to %s: %w", s.dir, atomicfile.Cause(err))
 }
 
