@@ -4,6 +4,7 @@ package builtin
 import (
 	"context"
 	"fmt"
+	"runtime"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -11,6 +12,8 @@ import (
 	"aura/config/home"
 	"aura/runtime/builtin/confine"
 	"aura/runtime/builtin/files"
+	"aura/runtime/builtin/knowledge"
+	"aura/runtime/builtin/macos"
 	"aura/runtime/launch"
 )
 
@@ -23,6 +26,22 @@ func Open(spec *launch.Spec, dirs home.Dirs) (*server.MCPServer, func(), error) 
 			return nil, nil, err
 		}
 		return files.New(folders), func() {}, nil
+	case "knowledge":
+		folders, err := confine.New(spec, dirs)
+		if err != nil {
+			return nil, nil, err
+		}
+		library, err := knowledge.Open(dirs, spec.Project)
+		if err != nil {
+			return nil, nil, err
+		}
+		s, stop := knowledge.New(library, folders)
+		return s, stop, nil
+	case "macos":
+		if runtime.GOOS != "darwin" {
+			return nil, nil, fmt.Errorf("it needs macOS, and this is %s", runtime.GOOS)
+		}
+		return macos.New(spec, dirs), func() {}, nil
 	case "skill":
 		return skill(spec.Server.Name, spec.Server.Summary, spec.Server.Prompt), func() {}, nil
 	default:

@@ -6,12 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"aura/config/home"
 	"aura/config/walk"
@@ -51,19 +49,6 @@ func New(spec *launch.Spec, dirs home.Dirs) (*Folders, error) {
 	}
 	return f, nil
 }
-
-// Place is a path within one of the folders. The caller closes it.
-type Place struct {
-	Root *os.Root // the kernel-backed guard: it holds even if a symlink appears after the path was checked
-	Rel  string   // the path within Root
-	Name string   // the path as a model should see it and give it back
-}
-
-// Close releases the folder.
-func (p Place) Close() { _ = p.Root.Close() }
-
-// Path returns the absolute path.
-func (p Place) Path() string { return filepath.Join(p.Root.Name(), p.Rel) }
 
 // Readable finds a path that may be read. An empty path is where the server works.
 func (f *Folders) Readable(path string) (Place, error) {
@@ -145,43 +130,4 @@ func (f *Folders) find(path string, folders []string, verb string) (Place, error
 	}
 	rel, _ := below(folder, target)
 	return Place{Root: root, Rel: rel, Name: f.Show(target)}, nil
-}
-
-// Open opens a regular file to read. It refuses a pipe or a device, which could block for ever.
-func (p Place) Open() (*os.File, fs.FileInfo, error) {
-	file, err := p.Root.OpenFile(p.Rel, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, nil, Explain(p.Name, err)
-	}
-	info, err := file.Stat()
-	if err == nil {
-		err = Regular(info)
-	}
-	if err != nil {
-		_ = file.Close()
-		return nil, nil, Explain(p.Name, err)
-	}
-	return file, info, nil
-}
-
-// Regular returns an error for anything but a regular file.
-func Regular(info fs.FileInfo) error {
-	switch {
-	case info.IsDir():
-		return errors.New("this is a folder, not a file")
-	case !info.Mode().IsRegular():
-		return errors.New("this is not a regular file")
-	}
-	return nil
-}
-
-// Explain words an error for a model: with the name that it knows, and without the system call.
-func Explain(name string, err error) error {
-	for {
-		cause, ok := errors.AsType[*fs.PathError](err)
-		if !ok {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		err = cause.Err
-	}
 }

@@ -12,9 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/mark3labs/mcp-go/mcp"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
 
+	"aura/config/textfile"
 	"aura/runtime/builtin/confine"
 	"aura/runtime/builtin/grep"
 	"aura/runtime/builtin/tool"
@@ -61,14 +60,8 @@ func (f *files) edit(_ context.Context, in editInput) (*mcp.CallToolResult, erro
 
 // edited returns the new content, in the file's own encoding, and the lines where replacements start.
 func edited(data []byte, in editInput) ([]byte, []int, error) {
-	codec := encoding.Nop
-	if bytes.HasPrefix(data, []byte("\xff\xfe")) {
-		codec = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	} else if bytes.HasPrefix(data, []byte("\xfe\xff")) {
-		codec = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	}
-	text, err := codec.NewDecoder().Bytes(data)
-	if again, _ := codec.NewEncoder().Bytes(text); err != nil || !bytes.Equal(again, data) && len(text) > 0 || grep.Binary(text) {
+	text, encoding := textfile.Decode(data)
+	if grep.Binary(text) || len(text) > 0 && !bytes.Equal(encoding.Encode(text), data) {
 		return nil, nil, errors.New("this is a binary file, which cannot be edited as text")
 	}
 	if both := in.Old + in.New; !utf8.Valid(text) && utf8.RuneCountInString(both) != len(both) {
@@ -78,8 +71,7 @@ func edited(data []byte, in editInput) ([]byte, []int, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	data, err = codec.NewEncoder().Bytes([]byte(result))
-	return data, lines, err
+	return encoding.Encode([]byte(result)), lines, nil
 }
 
 // substitute matches with LF and CRLF taken as equal, and gives new lines the ending of the line that they go in.

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/mark3labs/mcp-go/mcp"
@@ -68,13 +67,13 @@ func (f *files) glob(ctx context.Context, in globInput) (*mcp.CallToolResult, er
 		return nil, err
 	}
 	for i, file := range found.Files {
-		found.Files[i] = shown(place, file)
+		found.Files[i] = place.Below(file)
 	}
 	text, more := in.Page(found.Files, usualPaths)
 	if text == "" && !strings.Contains(pattern, "**") {
 		text = "No files match. To look in the folders below as well, put **/ before the name."
 	}
-	return tool.Noted(cmp.Or(text, "No files match."), more, unread(place, found.Unreadable)), nil
+	return tool.Noted(cmp.Or(text, "No files match."), more, place.Unread(found.Unreadable)), nil
 }
 
 func (f *files) search(ctx context.Context, in searchInput) (*mcp.CallToolResult, error) {
@@ -97,13 +96,13 @@ func (f *files) search(ctx context.Context, in searchInput) (*mcp.CallToolResult
 	}
 	lines := make([]string, len(result.Matches))
 	for i, match := range result.Matches {
-		lines[i] = shown(place, found.Files[match.File]) + ":" + strconv.Itoa(match.Line) + ":" + match.Text
+		lines[i] = place.Below(found.Files[match.File]) + ":" + strconv.Itoa(match.Line) + ":" + match.Text
 	}
 	for _, file := range result.Unreadable {
 		found.Unreadable = append(found.Unreadable, found.Files[file])
 	}
 	text, more := in.Page(lines, usualMatches)
-	return tool.Noted(cmp.Or(text, "No matches in "+tool.Plural(len(found.Files), "file")+"."), more, unread(place, found.Unreadable)), nil
+	return tool.Noted(cmp.Or(text, "No matches in "+tool.Plural(len(found.Files), "file")+"."), more, place.Unread(found.Unreadable)), nil
 }
 
 // searched lists the files to search. If place is a file, it is moved to that file's folder.
@@ -142,22 +141,4 @@ func globMatcher(pattern string) (func(path string) bool, error) {
 		return func(path string) bool { return strings.HasSuffix(path, suffix) }, nil
 	}
 	return func(path string) bool { return doublestar.MatchUnvalidated(name, filepath.Base(path)) }, nil
-}
-
-// shown names a file below place. A name with a line break is quoted, so that it cannot pass for two results.
-func shown(place confine.Place, path string) string {
-	if place.Name != "." {
-		path = filepath.Join(place.Name, path)
-	}
-	if strings.ContainsFunc(path, unicode.IsControl) {
-		return strconv.Quote(path)
-	}
-	return path
-}
-
-func unread(place confine.Place, paths []string) string {
-	if len(paths) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("Could not read %s, such as %s.", tool.Plural(len(paths), "path"), shown(place, paths[0]))
 }

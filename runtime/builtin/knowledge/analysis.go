@@ -1,0 +1,107 @@
+package knowledge
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/blevesearch/bleve/v2/analysis"
+	"github.com/blevesearch/bleve/v2/analysis/lang/cjk"
+	"github.com/blevesearch/bleve/v2/analysis/lang/en"
+	"github.com/blevesearch/bleve/v2/analysis/token/lowercase"
+	"github.com/blevesearch/bleve/v2/analysis/token/stop"
+	words "github.com/blevesearch/bleve/v2/analysis/tokenizer/unicode"
+	"golang.org/x/text/unicode/norm"
+)
+
+// analyzer turns text into terms. Changing what it does changes the stored format.
+type analyzer struct {
+	stop analysis.TokenMap // words to leave out; they are always indexed, so that a query of only such words works
+	// Single ideographs are indexed so that one can be looked up. A longer query uses pairs, which rank better.
+	singles bool
+}
+
+func (a analyzer) Analyze(text []byte) analysis.TokenStream {
+	tokens := words.NewUnicodeTokenizer().Tokenize(unaccented(text))
+	tokens = en.NewPossessiveFilter().Filter(tokens)
+	tokens = splitIdentifiers(tokens)
+	var singles analysis.TokenStream
+	for _, token := range tokens {
+		// Korean joins particles to its words, so it too is matched by pairs of characters.
+		if first, _ := utf8.DecodeRune(token.Term); first >= utf8.RuneSelf && unicode.In(first, unicode.Hangul, unicode.Hiragana, unicode.Thai) {
+			token.Type = analysis.Ideographic
+		}
+		if a.singles && token.Type == analysis.Ideographic {
+			for _, r := range string(token.Term) {
+				singles = append(singles, &analysis.Token{Term: utf8.AppendRune(nil, r)})
+			}
+		}
+	}
+	tokens = lowercase.NewLowerCaseFilter().Filter(cjk.NewCJKBigramFilter(false).Filter(tokens))
+	tokens = stop.NewStopTokensFilter(a.stop).Filter(tokens)
+	return append(en.NewEnglishStemmerFilter().Filter(tokens), singles...)
+}
+
+// queryTerms returns the distinct terms of a query, without its stop words if it has any other.
+func queryTerms(query string) []string {
+	stopWords := analysis.NewTokenMap()
+	_ = stopWords.LoadBytes(en.EnglishStopWords) // reading from memory cannot fail
+	tokens := analyzer{stop: stopWords}.Analyze([]byte(query))
+	if len(tokens) == 0 {
+		tokens = analyzer{}.Analyze([]byte(query))
+	}
+	var terms []string
+	for _, token := range tokens {
+		terms = append(terms, string(token.Term))
+	}
+	slices.Sort(terms)
+	return slices.Compact(terms)
+}
+
+// unaccented returns a copy in which ligatures and full-width forms are plain, and Latin letters have no accents.
+func unaccented(text []byte) []byte {
+	if utf8.RuneCount(text) == len(text) {
+		return bytes.Clone(text)
+	}
+	var latin bool
+	return norm.NFC.Bytes(bytes.Map(func(r rune) rune {
+		if !unicode.Is(unicode.Mn, r) {
+			latin = unicode.Is(unicode.Latin, r)
+		} else if latin {
+			return -1
+		}
+		return r
+	}, norm.NFKD.Bytes(text)))
+}
+
+// splitIdentifiers adds the words of parseHTTPDate, max_retries and os.Open after each of them.
+func splitIdentifiers(tokens analysis.TokenStream) analysis.TokenStream {
+	out := make(analysis.TokenStream, 0, len(tokens))
+	for _, token := range tokens {
+		out = append(out, token)
+		if token.Type != analysis.AlphaNumeric {
+			continue
+		}
+		term, start := token.Term, 0
+		part := func(end int) {
+			if end > start && end-start < len(term) {
+				out = append(out, &analysis.Token{Term: bytes.Clone(term[start:end]), Start: token.Start + start, End: token.Start + end})
+			}
+		}
+		capital := func(i int) bool { return 'A' <= term[i] && term[i] <= 'Z' }
+		small := func(i int) bool { return i < len(term) && 'a' <= term[i] && term[i] <= 'z' }
+		for i := range term {
+			if strings.IndexByte("_.:", term[i]) >= 0 {
+				part(i)
+				start = i + 1
+			} else if i > start && capital(i) && (!capital(i-1) || small(i+1) && small(i+2)) {
+				part(i)
+				start = i
+			}
+		}
+		part(len(term))
+	}
+	return out
+}

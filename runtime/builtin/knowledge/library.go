@@ -1,0 +1,210 @@
+// Package knowledge keeps a project's named knowledge bases, and is the built-in server that fills and searches them.
+//
+// It uses bleve's analysers, segments and BM25 scorer, but not its index package, whose init would cost every aura
+// command 3 ms and 1 MB, and whose lock would keep a second process out.
+package knowledge
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	segment "github.com/blevesearch/scorch_segment_api/v2"
+
+	"aura/config/diag"
+	"aura/config/home"
+	"aura/runtime/builtin/passage"
+)
+
+// DefaultBase takes the uploads that name no base.
+const DefaultBase = "default"
+
+// Library is the knowledge bases of one project. Any number may be open on it at once, in any processes.
+type Library struct {
+	dir   string
+	mu    sync.Mutex
+	views map[string]*view
+}
+
+// view is a base as of one manifest.
+type view struct {
+	manifest
+
+	name     string
+	pinned   *os.File // held open, so that no later manifest can have the same inode
+	segments map[string]segment.Segment
+	dropped  map[string]*roaring.Bitmap
+
+	passages, terms, processing int
+}
+
+// Open returns a project's library. Nothing is stored until something is added.
+func Open(dirs home.Dirs, project string) (*Library, error) {
+	if project == "" {
+		return nil, errors.New("knowledge bases belong to a project, and there is none here; run `aura init`")
+	}
+	project, err := filepath.EvalSymlinks(project)
+	if err != nil {
+		return nil, err
+	}
+	sum := sha256.Sum256([]byte(project))
+	dir := filepath.Join(dirs.State, "knowledge", fmt.Sprintf("%.40s-%x", filepath.Base(project), sum[:8]))
+	return &Library{dir: dir, views: map[string]*view{}}, nil
+}
+
+// Close releases the open indexes.
+func (l *Library) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, v := range l.views {
+		v.close()
+	}
+	clear(l.views)
+}
+
+// AddText stores Markdown text under a title, in place of any with the same title. It can be found at once.
+func (l *Library) AddText(ctx context.Context, base, title, text string) error {
+	const maxTitleBytes = 200
+	s, err := l.shelf(base)
+	if err != nil {
+		return err
+	}
+	if title = strings.TrimSpace(title); title == "" || len(title) > maxTitleBytes || diag.Escape(title) != title {
+		return fmt.Errorf("a title is one line of 1 to %d bytes", maxTitleBytes)
+	}
+	passages, err := passage.Split(ctx, "note.md", []byte(text))
+	if err != nil {
+		return fmt.Errorf("%s: %w", title, err)
+	}
+	return s.commit([]version{{name: notePrefix + title, passages: passages}})
+}
+
+// notePrefix keeps the names of texts apart from those of files.
+const notePrefix = "note: "
+
+func (l *Library) shelf(base string) (shelf, error) {
+	// Lower case only, since two names would be one folder on macOS.
+	if base = cmp.Or(base, DefaultBase); len(base) > 64 || strings.Trim(base, "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
+		return "", fmt.Errorf("%q cannot name a base: use up to 64 lower-case letters, digits, - and _", base)
+	}
+	return shelf(filepath.Join(l.dir, base)), nil
+}
+
+func (l *Library) bases() (names []string) {
+	entries, _ := os.ReadDir(l.dir) // it is missing until the first upload
+	for _, entry := range entries {
+		if entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// look calls see with the current view of a base, or of each base if none is named. One that is empty does not exist.
+func (l *Library) look(base string, see func([]*view) error) error {
+	if _, err := l.shelf(base); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var views []*view
+	var others []string
+	for _, name := range l.bases() {
+		v, err := l.view(name)
+		switch wanted := base == "" || base == name; {
+		case err != nil && wanted:
+			return err
+		case err != nil || len(v.Documents) == 0:
+		case wanted:
+			views = append(views, v)
+		default:
+			others = append(others, name)
+		}
+	}
+	if len(views) == 0 && base != "" {
+		return &NoBaseError{base, others}
+	}
+	return see(views)
+}
+
+// NoBaseError says that nothing is stored under a base's name.
+type NoBaseError struct {
+	Base   string
+	Others []string
+}
+
+func (e *NoBaseError) Error() string {
+	if len(e.Others) == 0 {
+		return fmt.Sprintf("there is no base %q: nothing has been added in this project", e.Base)
+	}
+	return fmt.Sprintf("there is no base %q; use %s", e.Base, diag.OneOf(e.Others))
+}
+
+func (l *Library) view(base string) (*view, error) {
+	s := shelf(filepath.Join(l.dir, base))
+	if v := l.views[base]; v != nil {
+		if v.current(s) {
+			return v, nil
+		}
+		v.close()
+		delete(l.views, base)
+	}
+	for {
+		v := &view{name: base, segments: map[string]segment.Segment{}}
+		var err error
+		if v.pinned, err = os.Open(s.manifest().Path); errors.Is(err, fs.ErrNotExist) {
+			return v, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if err = v.load(s); err == nil {
+			l.views[base] = v
+			return v, nil
+		}
+		overtaken := !v.current(s) // a writer has merged away a segment that this manifest names
+		if v.close(); !overtaken {
+			return nil, err
+		}
+	}
+}
+
+func (v *view) load(s shelf) (err error) {
+	if v.manifest, err = s.manifest().Read(); err != nil {
+		return err
+	}
+	for _, file := range v.Segments {
+		opened, err := s.open(file)
+		if err != nil {
+			return err
+		}
+		v.segments[file.Name] = opened
+	}
+	for _, r := range v.Documents {
+		if v.passages, v.terms = v.passages+int(r.Count), v.terms+r.Terms; r.State == Processing {
+			v.processing++
+		}
+	}
+	v.dropped = v.manifest.dropped()
+	return nil
+}
+
+func (v *view) current(s shelf) bool {
+	then, _ := v.pinned.Stat()
+	now, err := os.Stat(s.manifest().Path)
+	return err == nil && os.SameFile(then, now)
+}
+
+func (v *view) close() {
+	for _, opened := range v.segments {
+		_ = opened.Close()
+	}
+	_ = v.pinned.Close()
+}

@@ -1,0 +1,172 @@
+package knowledge
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	segment "github.com/blevesearch/scorch_segment_api/v2"
+	zap "github.com/blevesearch/zapx/v17"
+
+	"aura/config/atomicfile"
+)
+
+const formatVersion = 1
+
+// State is how far a document has come.
+type State string
+
+// The states.
+const (
+	Processing State = "processing"
+	Ready      State = "ready"
+	Skipped    State = "skipped" // it holds nothing to search, as with an image
+	Failed     State = "failed"
+)
+
+// manifest is the one mutable file of a base. The index segments that it names never change, so replacing it
+// is a commit: a crash loses nothing, and other processes need no lock to search.
+type manifest struct {
+	Documents map[string]*record `json:"documents"`
+	Segments  []segmentFile      `json:"segments"` // oldest first
+}
+
+// record is a document's state, and where the passages of its last good version lie.
+type record struct {
+	State   State  `json:"state"`
+	Problem string `json:"problem,omitzero"`
+	Upload  string `json:"upload,omitzero"` // while processing: tells this upload from a later one
+	Segment string `json:"segment,omitzero"`
+	First   uint32 `json:"first,omitzero"`
+	Count   uint32 `json:"count,omitzero"`
+	Terms   int    `json:"terms,omitzero"`
+}
+
+type segmentFile struct {
+	Name     string `json:"name"`
+	Bytes    int64  `json:"bytes"`
+	Passages uint32 `json:"passages"`
+}
+
+// shelf is the folder of one base.
+type shelf string
+
+func (s shelf) path(name string) string { return filepath.Join(string(s), name) }
+
+func (s shelf) manifest() atomicfile.State[manifest] {
+	return atomicfile.State[manifest]{Path: s.path("manifest.json"), Version: formatVersion}
+}
+
+// update changes the manifest under its lock, and then deletes the segments that it no longer names.
+func (s shelf) update(change func(*manifest) error) error {
+	unlock, err := atomicfile.Lock(s.manifest().Path, 0o600)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	m, err := s.manifest().Read()
+	if err != nil {
+		return err
+	}
+	if m.Documents == nil {
+		m.Documents = map[string]*record{}
+	}
+	if err := change(&m); err != nil {
+		return err
+	}
+	if err := s.manifest().Write(m); err != nil {
+		return err
+	}
+	entries, _ := os.ReadDir(string(s)) // what is missed now goes with the next update
+	for _, entry := range entries {
+		listed := slices.ContainsFunc(m.Segments, func(f segmentFile) bool { return f.Name == entry.Name() })
+		if filepath.Ext(entry.Name()) == ".zap" && !listed {
+			_ = os.Remove(s.path(entry.Name()))
+		}
+	}
+	return nil
+}
+
+// add lists the segment that write makes.
+func (s shelf) add(m *manifest, passages uint32, write func(path string) error) (name string, err error) {
+	name = rand.Text()[:12] + ".zap"
+	if err := write(s.path(name)); err != nil {
+		return "", err
+	}
+	info, err := os.Stat(s.path(name))
+	if err != nil {
+		return "", err
+	}
+	m.Segments = append(m.Segments, segmentFile{name, info.Size(), passages})
+	return name, nil
+}
+
+func (s shelf) open(file segmentFile) (segment.Segment, error) {
+	// The library trusts the offsets in the file, so one that was cut short must not reach it.
+	if info, err := os.Stat(s.path(file.Name)); err != nil || info.Size() != file.Bytes {
+		return nil, fmt.Errorf("the index in %s is damaged; remove that folder and upload the files again", s)
+	}
+	return new(zap.ZapPlugin).Open(s.path(file.Name))
+}
+
+// dropped returns, for each segment, the passages of documents that have been replaced or removed.
+func (m *manifest) dropped() map[string]*roaring.Bitmap {
+	dropped := map[string]*roaring.Bitmap{}
+	for _, file := range m.Segments {
+		dropped[file.Name] = roaring.New()
+		dropped[file.Name].AddRange(0, uint64(file.Passages))
+	}
+	for _, r := range m.Documents {
+		if gone := dropped[r.Segment]; gone != nil {
+			gone.RemoveRange(uint64(r.First), uint64(r.First+r.Count))
+		}
+	}
+	return dropped
+}
+
+// compact merges segments so that each is over twice the size of all newer ones, which keeps their number
+// logarithmic, and rewrites any that is half dropped. With purge, it leaves no dropped text on disk.
+func (s shelf) compact(m *manifest, purge bool) error {
+	dropped := m.dropped()
+	live := func(f segmentFile) uint32 { return f.Passages - uint32(dropped[f.Name].GetCardinality()) }
+	m.Segments = slices.DeleteFunc(m.Segments, func(f segmentFile) bool { return live(f) == 0 })
+	from, newer, total := len(m.Segments), uint32(0), uint32(0)
+	for i, f := range slices.Backward(m.Segments) {
+		if live(f) <= 2*newer || 2*live(f) < f.Passages || purge && live(f) < f.Passages {
+			from, total = i, newer+live(f)
+		}
+		newer += live(f)
+	}
+	merged := slices.Clone(m.Segments[from:])
+	if len(merged) == 0 {
+		return nil
+	}
+	var sources []segment.Segment
+	var drops []*roaring.Bitmap
+	for _, file := range merged {
+		source, err := s.open(file)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = source.Close() }()
+		sources, drops = append(sources, source), append(drops, dropped[file.Name])
+	}
+	var moved [][]uint64
+	m.Segments = m.Segments[:from]
+	name, err := s.add(m, total, func(path string) (err error) {
+		moved, _, err = new(zap.ZapPlugin).Merge(sources, drops, path, nil, nil)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, r := range m.Documents {
+		if i := slices.IndexFunc(merged, func(f segmentFile) bool { return f.Name == r.Segment }); i >= 0 {
+			r.Segment, r.First = name, uint32(moved[i][r.First])
+		}
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package knowledge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/blevesearch/bleve/v2/search"
+	"github.com/blevesearch/bleve/v2/search/scorer"
+	index "github.com/blevesearch/bleve_index_api"
+	segment "github.com/blevesearch/scorch_segment_api/v2"
+)
+
+const maxTerms = 200
+
+// Query asks for the passages that best match some words.
+type Query struct {
+	Text  string
+	Base  string // empty means every base
+	File  string // empty means every file
+	Limit int
+}
+
+// Hit is a passage that was found.
+type Hit struct {
+	Base    string  `json:"base"`
+	File    string  `json:"file"`
+	Place   string  `json:"place"`
+	Heading string  `json:"heading,omitzero"`
+	Text    string  `json:"text"`
+	Score   float64 `json:"score"`
+}
+
+// part is one segment under search.
+type part struct {
+	view   *view
+	name   string
+	terms  segment.TermDictionary
+	scores []float32
+}
+
+// Search ranks passages by BM25, best first. All the bases that it searches count as one collection.
+func (l *Library) Search(query Query) (hits []Hit, err error) {
+	terms := queryTerms(query.Text)
+	if len(terms) == 0 {
+		return nil, errors.New("the query has no word to search for")
+	} else if len(terms) > maxTerms {
+		return nil, fmt.Errorf("the query has more than %d different words; shorten it", maxTerms)
+	}
+	err = l.look(query.Base, func(views []*view) error {
+		var parts []part
+		var passages, length int
+		for _, v := range views {
+			passages, length = passages+v.passages, length+v.terms
+			for _, file := range v.Segments {
+				dictionary, err := v.segments[file.Name].Dictionary(termsField)
+				if err != nil {
+					return err
+				}
+				parts = append(parts, part{v, file.Name, dictionary, make([]float32, file.Passages)})
+			}
+		}
+		for _, term := range terms {
+			if err := score(parts, []byte(term), passages, float64(length)/float64(max(passages, 1))); err != nil {
+				return err
+			}
+		}
+		hits, err = best(parts, query)
+		return err
+	})
+	return hits, err
+}
+
+// score adds one term's share to the score of each passage that has it.
+func score(parts []part, term []byte, passages int, usualLength float64) (err error) {
+	lists, holders := make([]segment.PostingsList, len(parts)), uint64(0)
+	for i, p := range parts {
+		if lists[i], err = p.terms.PostingsList(term, p.view.dropped[p.name], nil); err != nil {
+			return err
+		}
+		holders += lists[i].Count()
+	}
+	bm25 := scorer.NewTermQueryScorer(term, termsField, 1, uint64(passages), holders, usualLength, search.SearcherOptions{})
+	scratch := &search.SearchContext{DocumentMatchPool: search.NewDocumentMatchPool(1, 0)}
+	var occurrence index.TermFieldDoc
+	for i, list := range lists {
+		for postings := list.Iterator(true, true, false, nil); ; {
+			posting, err := postings.Next()
+			if err != nil {
+				return err
+			} else if posting == nil {
+				break
+			}
+			// The scorer takes the square root of the frequency, which BM25 does not.
+			occurrence.Freq, occurrence.Norm = posting.Frequency()*posting.Frequency(), posting.Norm()
+			match := bm25.Score(scratch, &occurrence)
+			parts[i].scores[posting.Number()] += float32(match.Score)
+			scratch.DocumentMatchPool.Put(match)
+		}
+	}
+	return nil
+}
+
+func best(parts []part, query Query) ([]Hit, error) {
+	type candidate struct {
+		part   *part
+		number uint32
+		score  float32
+	}
+	var top []candidate
+	var floor float32
+	trim := func() {
+		slices.SortStableFunc(top, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
+		if len(top) > query.Limit {
+			top, floor = top[:query.Limit], top[query.Limit].score
+		}
+	}
+	for i := range parts {
+		p := &parts[i]
+		first, end := uint32(0), uint32(len(p.scores))
+		if r := p.view.Documents[query.File]; r != nil && r.Segment == p.name {
+			first, end = r.First, r.First+r.Count
+		} else if query.File != "" {
+			continue
+		}
+		for number := first; number < end; number++ {
+			if p.scores[number] > floor {
+				if top = append(top, candidate{p, number, p.scores[number]}); len(top) > 4*query.Limit {
+					trim()
+				}
+			}
+		}
+	}
+	trim()
+	hits := make([]Hit, len(top))
+	for i, c := range top {
+		hit, err := stored(c.part.view.name, c.part.view.segments[c.part.name], c.number)
+		if err != nil {
+			return nil, err
+		}
+		hit.Score = float64(c.score)
+		hits[i] = hit
+	}
+	return hits, nil
+}
+
+// read returns up to limit of a document's passages, in order.
+func (l *Library) read(base, file string, limit int) (hits []Hit, err error) {
+	err = l.look(base, func(views []*view) error {
+		r := cmp.Or(views[0].Documents[file], &record{})
+		for i := range min(r.Count, uint32(limit)) {
+			hit, err := stored(base, views[0].segments[r.Segment], r.First+i)
+			if err != nil {
+				return err
+			}
+			hits = append(hits, hit)
+		}
+		return nil
+	})
+	return hits, err
+}
