@@ -99,7 +99,7 @@ func TestFilters(t *testing.T) {
 	must(t, log.Refuse(&Call{Project: "/a", Server: "files", Tool: "file_read", Client: "me", Arguments: []byte(`{"a":1,"ms":"x"}`)}, "no", 0))
 	for want, filters := range map[string][]Filter{
 		"db__query db2__drop file_read": {{}, {Limit: 9}, {Since: time.Now().Add(-time.Hour)}},
-		"db__query file_read":           {{Project: "/a"}},
+		"db__query file_read":           {{Project: new("/a")}},
 		"db__query":                     {{Server: "db"}, {Tool: "query"}, {Tool: "db__*"}},
 		"db2__drop":                     {{Decision: "ask"}, {Decision: "allow", Limit: 1}},
 		"file_read":                     {{Server: "files"}, {Decision: "deny"}, {Client: "me"}, {Limit: 1}},

@@ -3,10 +3,12 @@ package audit
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aura/runtime/policy"
@@ -14,7 +16,7 @@ import (
 
 // Filter picks calls. A zero field picks all.
 type Filter struct {
-	Project  string
+	Project  *string // calls made outside any project have an empty one
 	Client   string
 	Server   string
 	Tool     string // a glob, matched against the served name, with or without the server's prefix
@@ -24,22 +26,32 @@ type Filter struct {
 	Limit    int // the newest so many
 }
 
+// Check refuses a filter that could only ever pick nothing.
+func (f Filter) Check() error {
+	if !slices.Contains([]string{"", string(Allow), string(Deny), "ask"}, f.Decision) {
+		return fmt.Errorf("%q is not a decision; use allow, deny or ask", f.Decision)
+	}
+	if !doublestar.ValidatePattern(f.Tool) {
+		return fmt.Errorf("%q is not a valid glob; close each [ and {", f.Tool)
+	}
+	return nil
+}
+
 // compile returns a test that reads only the short members before a call's arguments.
 // Those are all strings, in which a quote is escaped, so a search for a key cannot be fooled by a value.
-func (f Filter) compile() (func(Line) bool, error) {
+func (f Filter) compile() func(Line) bool {
 	var needles [][]byte
 	decision := f.Decision
-	switch decision {
-	case "ask":
+	if decision == "ask" {
 		needles, decision = append(needles, []byte(answerKey)), ""
-	case "", string(Allow), string(Deny):
-	default:
-		return nil, fmt.Errorf("%q is not a decision; use allow, deny or ask", f.Decision)
 	}
-	for _, member := range [][2]string{{serverKey, f.Server}, {decisionKey, decision}, {clientKey, f.Client}, {projectKey, f.Project}} {
+	for _, member := range [][2]string{{serverKey, f.Server}, {decisionKey, decision}, {clientKey, f.Client}} {
 		if member[1] != "" {
 			needles = append(needles, appendName(nil, member[0], member[1]))
 		}
+	}
+	if f.Project != nil {
+		needles = append(needles, appendName(nil, projectKey, *f.Project))
 	}
 	var since, until []byte
 	if !f.Since.IsZero() {
@@ -63,7 +75,7 @@ func (f Filter) compile() (func(Line) bool, error) {
 			}
 		}
 		return f.Tool == "" || f.picksTool(head, tools)
-	}, nil
+	}
 }
 
 func (f Filter) picksTool(head []byte, seen map[string]bool) bool {

@@ -75,12 +75,8 @@ type tail struct {
 }
 
 func newReader(dir string, filter Filter, yield func(Line, error) bool) (*reader, error) {
-	keep, err := filter.compile()
-	if err != nil {
-		return nil, err
-	}
 	all, err := listSegments(dir)
-	r := &reader{dir: dir, filter: filter, keep: keep, yield: yield, tails: map[string]*tail{}}
+	r := &reader{dir: dir, filter: filter, keep: filter.compile(), yield: yield, tails: map[string]*tail{}}
 	for _, s := range all {
 		r.tails[s.path(dir)] = &tail{offset: s.size}
 		if s.modified.Add(modifiedSlack).Before(filter.Since) {

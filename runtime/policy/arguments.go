@@ -33,9 +33,12 @@ type member struct {
 }
 
 type value struct {
-	raw   jsontext.Value
-	text  string // for a string, decoded
-	paths *paths // worked out when first needed
+	raw  jsontext.Value
+	text string // for a string, decoded
+
+	// These are worked out when first needed.
+	folded string
+	paths  *paths
 }
 
 // calls is a cache of scratch memory, and holds no state.

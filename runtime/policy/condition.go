@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
-	"regexp"
-	"regexp/syntax"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -101,43 +98,6 @@ func expandQuoted(operand config.Text, values config.Values, quote func(string) 
 		}
 	}
 	return operand.Expand(values)
-}
-
-func regexTest(operand config.Text, values config.Values) (test, error) {
-	source, err := expandQuoted(operand, values, regexp.QuoteMeta)
-	if err != nil {
-		return nil, err
-	}
-	pattern, err := regexp.Compile(source)
-	if err != nil {
-		return nil, err
-	}
-	tree, err := syntax.Parse(source, syntax.Perl)
-	if err != nil {
-		return nil, err
-	}
-	needed := neededByRegex(tree)
-	return func(v *value, _ *Place) result {
-		if v.raw.Kind() != '"' {
-			return undecided
-		}
-		return resultOf(strings.Contains(v.text, needed) && pattern.MatchString(v.text))
-	}, nil
-}
-
-// neededByRegex returns text that every match contains, which rules most values out far sooner than the matcher can.
-func neededByRegex(tree *syntax.Regexp) (needed string) {
-	if tree.Op == syntax.OpLiteral && tree.Flags&syntax.FoldCase == 0 {
-		return string(tree.Rune)
-	}
-	if tree.Op == syntax.OpConcat || tree.Op == syntax.OpCapture || tree.Op == syntax.OpPlus {
-		for _, part := range tree.Sub {
-			if text := neededByRegex(part); len(text) > len(needed) {
-				needed = text
-			}
-		}
-	}
-	return needed
 }
 
 func equalsTest(operand config.Text, values config.Values) (test, error) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -121,6 +122,20 @@ func TestFollowAgreesWithTheKernel(t *testing.T) {
 		path := top + "/alias/" + strings.Join(rapid.SliceOfN(names, 0, 4).Draw(t, "names"), "/")
 		if want, err := filepath.EvalSymlinks(path); err == nil && follow(path) != want {
 			t.Fatalf("%s: got %s, want %s", path, follow(path), want)
+		}
+	})
+}
+
+func TestARegexRuleMatchesAsTheRegexDoes(t *testing.T) {
+	parts := rapid.SliceOfN(rapid.SampledFrom([]string{"s", "K", "é", "(?i)", "(sk|É)", "(k|)", "s*", "(ks)+", "|", "^", "."}), 1, 5)
+	rapid.Check(t, func(t *rapid.T) {
+		source, text := strings.Join(parts.Draw(t, "regex"), ""), rapid.StringMatching(`[sSſkK\x{212a}éÉ]{0,4}`).Draw(t, "text")
+		test, err := regexTest(config.Text{Value: source}, config.Values{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := test(&value{raw: []byte(`""`), text: text}, nil); got != resultOf(regexp.MustCompile(source).MatchString(text)) {
+			t.Fatalf("%q on %q: got %v", source, text, got)
 		}
 	})
 }

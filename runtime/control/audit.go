@@ -1,0 +1,81 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"aura/config"
+	"aura/runtime/audit"
+)
+
+const (
+	usualRecords = 50
+	mostRecords  = 10_000
+)
+
+// AuditScope picks calls from the audit.
+type AuditScope struct {
+	Server   string `json:"server,omitzero" jsonschema:"Only calls to this server."`
+	Tool     string `json:"tool,omitzero" jsonschema:"Only calls to tools whose name matches this glob."`
+	Client   string `json:"client,omitzero" jsonschema:"Only calls by this client."`
+	Decision string `json:"decision,omitzero" enum:"allow,deny,ask" jsonschema:"allow: it ran. deny: it did not. ask: it needed approval."`
+	Since    string `json:"since,omitzero" jsonschema:"An age such as 30m, 2h or 7d, a date, or an RFC 3339 time."`
+	Until    string `json:"until,omitzero" jsonschema:"In the same form as since."`
+}
+
+// AuditFilter turns a scope into a filter over the calls of the caller's own project.
+func (s *Service) AuditFilter(caller Caller, scope AuditScope) (audit.Filter, error) {
+	// The config is read only to find the project, so the audit stays readable while a file is broken.
+	filter := audit.Filter{
+		Project: &config.Load(caller.Dir, s.Dirs).Folder,
+		Server:  scope.Server, Tool: scope.Tool, Client: scope.Client, Decision: scope.Decision,
+	}
+	var err error
+	if filter.Since, err = audit.ParseTime(scope.Since, time.Now()); err == nil {
+		filter.Until, err = audit.ParseTime(scope.Until, time.Now())
+	}
+	if err = cmp.Or(err, filter.Check()); err != nil {
+		return filter, &Error{Kind: Invalid, Err: err}
+	}
+	return filter, nil
+}
+
+// AuditInput is a query of the audit.
+type AuditInput struct {
+	AuditScope
+
+	Limit int `json:"limit,omitzero" jsonschema:"How many of the newest calls to return. By default, 50."`
+}
+
+// AuditOutput holds calls, oldest first.
+type AuditOutput struct {
+	Records []audit.Record `json:"records"`
+}
+
+// Audit returns the newest calls that the input picks.
+func (s *Service) Audit(_ context.Context, caller Caller, in AuditInput) (AuditOutput, error) {
+	var out AuditOutput
+	if in.Limit < 0 || in.Limit > mostRecords {
+		return out, Errorf(Invalid, "limit must be from 1 to %d; `aura audit --json` gives any number", mostRecords)
+	}
+	filter, err := s.AuditFilter(caller, in.AuditScope)
+	if err != nil {
+		return out, err
+	}
+	filter.Limit = cmp.Or(in.Limit, usualRecords)
+	for line, err := range audit.Read(audit.Dir(s.Dirs), filter) {
+		if err != nil {
+			return out, err
+		}
+		record, err := line.Record()
+		if err != nil {
+			return out, err
+		}
+		if !caller.Has(Owner) {
+			record.Rule = "" // the rules are never sent to a model
+		}
+		out.Records = append(out.Records, record)
+	}
+	return out, nil
+}
