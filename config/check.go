@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -51,7 +52,7 @@ func (l *Layer) checkSections() {
 		nested := name == "mcp" && section.Get("servers").Is(jsonc.Object) && slices.ContainsFunc(section.Get("servers").Members(), defines)
 		if nested || slices.Contains([]string{"mcpServers", "servers", "context_servers", "mcp_servers"}, name) {
 			l.report(diag.Errorf(section.KeyPosition(), "other-dialect", "%q is another client's way to list servers", name),
-				"aura lists them directly under \"mcp\": move this file aside, and `aura import FILE` converts it")
+				fmt.Sprintf("aura lists them directly under \"mcp\": `aura import %s` converts this file", filepath.Base(l.Path)))
 		} else {
 			own.Put(section)
 		}

@@ -25,8 +25,9 @@ type Layer struct {
 	Dir   string
 	Scope Scope
 
-	root   *jsonc.Node // nil when the file could not be read
-	faults diag.List
+	root    *jsonc.Node // nil when the file could not be read
+	faults  diag.List
+	secrets []string // those that are written out in it
 }
 
 // ParseLayer reads a config file's bytes. Path must be absolute.

@@ -34,6 +34,11 @@ func Merge(layers []*Layer) *Config {
 	if whole {
 		b.check()
 	}
+	for i, d := range c.Diagnostics {
+		if at := slices.IndexFunc(layers, func(l *Layer) bool { return l.Path == d.File }); at >= 0 {
+			layers[at].hideSecrets(&c.Diagnostics[i].Quote)
+		}
+	}
 	c.Diagnostics = c.Diagnostics.Sorted()
 	return c
 }
