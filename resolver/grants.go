@@ -52,23 +52,33 @@ const (
 type Subject struct {
 	Kind    Kind
 	Name    string
+	File    string // the one that states it
 	Trusted bool
+	Dormant bool // a disabled server, which needs no review until it is enabled
 	// Lines describes it. It reads the files that are part of its content, so it is for a review alone.
 	Lines func() []string
 	// Packages lists the locked npm packages, which are too many to show unless some have changed.
 	Packages func() []string
 	// Grant adds it to what is accepted.
 	Grant func(*Grants)
+
+	content func() ServerGrant // of a server
+	policy  PolicyGrant        // of permissions
+}
+
+// Same reports whether two subjects are one server with the same definition, enabled or not.
+func (s Subject) Same(other Subject) bool {
+	return s.content != nil && other.content != nil && reflect.DeepEqual(s.content(), other.content())
 }
 
 // Key tells a subject from the others of its repository.
 func (s Subject) Key() string { return string(s.Kind) + " " + s.Name }
 
 // setting makes a subject that is trusted by its exact content.
-func (g *Grants) setting(kind Kind, name string, lines ...string) Subject {
+func (g *Grants) setting(kind Kind, name, file string, lines ...string) Subject {
 	digest := Digest(append([]string{string(kind), name}, lines...)...)
 	return Subject{
-		Kind: kind, Name: name, Trusted: g.Always || slices.Contains(g.Settings, digest),
+		Kind: kind, Name: name, File: file, Trusted: g.Always || slices.Contains(g.Settings, digest),
 		Lines: func() []string { return lines },
 		Grant: func(g *Grants) {
 			if !slices.Contains(g.Settings, digest) {

@@ -2,7 +2,14 @@
 // It is pure: all that it needs is passed in.
 package resolver
 
-import "aura/config"
+import (
+	"slices"
+	"strings"
+
+	"aura/config"
+	"aura/marketplace"
+	"aura/marketplace/store"
+)
 
 // Plan is everything that the runtime needs to serve one folder. It never changes once made.
 type Plan struct {
@@ -14,6 +21,15 @@ type Plan struct {
 	Permissions config.Permissions // those in effect: without loosening that is not trusted
 	SandboxOff  bool               // the user has turned the sandbox off
 	Notices     []string           // what else waits for the user, each with the command that settles it
+}
+
+// Server returns the server of that name, or nil.
+func (p *Plan) Server(name string) *Server {
+	at, found := slices.BinarySearchFunc(p.Servers, name, func(s *Server, name string) int { return strings.Compare(s.Name, name) })
+	if !found {
+		return nil
+	}
+	return p.Servers[at]
 }
 
 // Standing says whether a server may run.
@@ -36,9 +52,20 @@ type Server struct {
 	Standing Standing
 	Problem  string // when Untrusted or Broken: why, and the command that fixes it
 
-	Entry   string // the marketplace entry that it uses, if any
-	Release string // that entry's exact version
-	Builtin string // "files", "knowledge", "macos" or "skill" for a server that runs in process
-	Prompt  string // a skill's text
-	Summary string // a skill's description
+	Entry    string // the marketplace entry that it uses, if any
+	Release  string // that entry's exact version
+	Manifest *marketplace.Manifest
+	Package  *store.Tree // the locked npm tree, whose script follows Command[0]
+	Unpinned bool        // no lock holds it yet: project.Pin must run before it starts
+	Builtin  string      // "files", "knowledge", "macos" or "skill" for a server that runs in process
+	Prompt   string      // a skill's text
+	Summary  string      // a skill's description
 }
+
+// Handwritten reports whether the server runs a command that no lock covers, and so perhaps the project's own code.
+func (s *Server) Handwritten() bool {
+	return len(s.Command) > 0 && (s.Manifest == nil || s.Manifest.Package == nil)
+}
+
+// Unconfined reports whether the server is a process that the sandbox does not hold.
+func (s *Server) Unconfined() bool { return len(s.Command) > 0 && s.Access == nil }

@@ -111,7 +111,7 @@ func (f policyFile) apply(effect *config.Permissions, grants *Grants, servers []
 		latest = history[len(history)-1]
 	}
 	subject := Subject{
-		Kind: KindPermissions, Name: f.key, Lines: stated.lines,
+		Kind: KindPermissions, Name: f.key, File: f.path, Lines: stated.lines, policy: stated,
 		Grant: func(g *Grants) { g.addPolicy(f.key, stated, servers) },
 		Trusted: grants.Always || latest.admits(stated, effect.Mode) || slices.ContainsFunc(history, func(older PolicyGrant) bool {
 			return subset(servers, older.Servers) && older.admits(stated, effect.Mode)
@@ -163,4 +163,25 @@ func (g *Grants) addPolicy(key string, policy PolicyGrant, servers []string) {
 		g.Policies = map[string][]PolicyGrant{}
 	}
 	g.Policies[key] = append(history, policy)
+}
+
+// Amend returns the subject that accepts one edit of a file's permissions, and none of the other loosening that the
+// file may hold: what was last accepted, with the difference between before and after.
+func (g *Grants) Amend(before, after Subject) Subject {
+	var amended PolicyGrant
+	if history := g.Policies[after.Name]; len(history) > 0 {
+		amended = history[len(history)-1]
+	}
+	if after.policy.Mode != before.policy.Mode {
+		amended.Mode = after.policy.Mode
+	}
+	was, is := before.policy.ruleSet(), after.policy.ruleSet()
+	amended.Rules = slices.DeleteFunc(slices.Clone(amended.Rules), func(r RuleGrant) bool { return was[r.String()] && !is[r.String()] })
+	for _, rule := range after.policy.Rules {
+		if !was[rule.String()] {
+			amended.Rules = append(amended.Rules, rule)
+		}
+	}
+	after.Lines, after.Grant = amended.lines, func(g *Grants) { g.addPolicy(after.Name, amended, amended.Servers) }
+	return after
 }

@@ -5,51 +5,53 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"aura/marketplace"
 )
 
-// Link is one step of a chain: a name at the version that was being tried.
-type Link struct {
-	Name    string
-	Version string
-}
-
-// Demand is a range, and who needs it. Chain starts at a root, and is empty when a root states the range itself.
+// Demand is a range, and who needs it.
 type Demand struct {
 	Range string
-	Chain []Link
+	Root  string
+	Chain []string // "NAME VERSION" from the root on; empty when the root states the range itself
 }
 
 // Conflict is a name whose demands cannot all hold.
 type Conflict struct {
-	Name     string
-	Demands  []Demand
-	Releases []Release // all that it has, most wanted first
+	Name    string
+	Demands []Demand
 
-	outright bool // no release meets the demands, whatever else is chosen
+	releases []candidate // all that it has, most wanted first
+	outright bool        // no release meets the demands, whatever else is chosen
 }
+
+type candidate struct{ version, excluded string }
 
 // record keeps the dead end that best explains a failure: the first one that is outright, since the most wanted
 // releases are tried first.
-func (s *search) record(name string) {
+func (s *search[T]) record(name string) {
 	if s.conflict != nil && s.conflict.outright {
 		return
 	}
 	releases := slices.Collect(s.Releases(name))
-	outright := !slices.ContainsFunc(releases, func(release Release) bool {
+	outright := !slices.ContainsFunc(releases, func(release Release[T]) bool {
 		_, refused := s.refusal(name, release)
 		return !refused
 	})
 	if s.conflict != nil && !outright {
 		return
 	}
-	s.conflict = &Conflict{Name: name, Releases: releases, outright: outright}
+	s.conflict = &Conflict{Name: name, outright: outright}
+	for _, release := range releases {
+		s.conflict.releases = append(s.conflict.releases, candidate{release.Version, release.Excluded})
+	}
 	for _, d := range s.demands[name] {
-		var chain []Link
+		demand := Demand{Range: d.within, Root: name}
 		for by := d.by; by != ""; by = s.demands[by][0].by {
-			chain = append(chain, Link{by, s.chosen[by].Version})
+			demand.Root, demand.Chain = by, append(demand.Chain, by+" "+s.chosen[by].Version)
 		}
-		slices.Reverse(chain)
-		s.conflict.Demands = append(s.conflict.Demands, Demand{d.within, chain})
+		slices.Reverse(demand.Chain)
+		s.conflict.Demands = append(s.conflict.Demands, demand)
 	}
 }
 
@@ -57,12 +59,8 @@ func (s *search) record(name string) {
 func (c *Conflict) Roots() []string {
 	var roots []string
 	for _, d := range c.Demands {
-		root := c.Name
-		if len(d.Chain) > 0 {
-			root = d.Chain[0].Name
-		}
-		if !slices.Contains(roots, root) {
-			roots = append(roots, root)
+		if !slices.Contains(roots, d.Root) {
+			roots = append(roots, d.Root)
 		}
 	}
 	return roots
@@ -74,12 +72,8 @@ func (c *Conflict) Error() string {
 	for _, d := range c.Demands {
 		who := "the config asks for"
 		if len(d.Chain) > 0 {
-			var links []string
-			for _, link := range d.Chain {
-				links = append(links, link.Name+" "+link.Version)
-			}
-			who = links[0] + " needs"
-			for _, link := range links[1:] {
+			who = d.Chain[0] + " needs"
+			for _, link := range d.Chain[1:] {
 				who += " " + link + ", which needs"
 			}
 		}
@@ -92,24 +86,24 @@ func (c *Conflict) Error() string {
 func (c *Conflict) Hint() string {
 	const shown = 6
 	var versions []string
-	for _, release := range c.Releases {
-		outside := slices.ContainsFunc(c.Demands, func(d Demand) bool { return !Allows(d.Range, release.Version) })
+	for _, release := range c.releases {
+		outside := slices.ContainsFunc(c.Demands, func(d Demand) bool { return !marketplace.Allows(d.Range, release.version) })
 		switch {
-		case release.Excluded != "" && !outside:
-			return fmt.Sprintf("%s %s %s", c.Name, release.Version, release.Excluded)
-		case release.Excluded == "" && !slices.Contains(versions, release.Version):
-			versions = append(versions, release.Version)
+		case release.excluded != "" && !outside:
+			return fmt.Sprintf("%s %s %s", c.Name, release.version, release.excluded)
+		case release.excluded == "" && !slices.Contains(versions, release.version):
+			versions = append(versions, release.version)
 		}
 	}
 	if len(versions) == 0 {
 		return ""
 	}
-	slices.SortFunc(versions, func(a, b string) int { return Compare(b, a) })
+	slices.SortFunc(versions, func(a, b string) int { return marketplace.Compare(b, a) })
 	hint := c.Name + " has " + strings.Join(versions[:min(len(versions), shown)], ", ")
 	if len(versions) > shown {
 		hint += fmt.Sprintf(" and %d older", len(versions)-shown)
 	}
-	if !Allows("", versions[0]) {
+	if !marketplace.Allows("", versions[0]) {
 		hint += "; a prerelease is picked only by a range that names one"
 	}
 	return hint

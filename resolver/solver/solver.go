@@ -6,6 +6,8 @@ import (
 	"iter"
 	"maps"
 	"slices"
+
+	"aura/marketplace"
 )
 
 // maxSteps bounds the search, which a marketplace could otherwise make exponential.
@@ -21,25 +23,26 @@ type Need struct {
 }
 
 // Release is one candidate for a name.
-type Release struct {
+type Release[T any] struct {
 	Version  string
 	Needs    []Need
 	Excluded string // why it may not be picked, as in "is yanked"; empty if it may
+	Value    T      // the caller's own
 }
 
 // Problem is what to solve.
-type Problem struct {
+type Problem[T any] struct {
 	Roots []Need
 	// Releases yields a name's candidates, most wanted first. It is read no further than the search needs.
-	Releases func(name string) iter.Seq[Release]
+	Releases func(name string) iter.Seq[Release[T]]
 	// Pinned names are decided before the others, so that a newcomer gives way to them wherever it can.
 	Pinned func(name string) bool
 }
 
 // Solve returns a release for each root and for all that those releases need.
 // The error is a *Conflict or ErrTooHard.
-func Solve(problem Problem) (map[string]Release, error) {
-	s := &search{Problem: problem, chosen: map[string]Release{}, demands: map[string][]demand{}}
+func Solve[T any](problem Problem[T]) (map[string]Release[T], error) {
+	s := &search[T]{Problem: problem, chosen: map[string]Release[T]{}, demands: map[string][]demand{}}
 	for _, root := range problem.Roots {
 		s.demand(root, "")
 	}
@@ -58,24 +61,24 @@ type demand struct{ within, by string }
 // culprits are the names whose present releases, together, rule out every solution.
 type culprits map[string]bool
 
-type search struct {
-	Problem
+type search[T any] struct {
+	Problem[T]
 
 	wanted   []string // in the order of their first demand
 	demands  map[string][]demand
-	chosen   map[string]Release
+	chosen   map[string]Release[T]
 	conflict *Conflict
 	steps    int
 }
 
-func (s *search) demand(need Need, by string) {
+func (s *search[T]) demand(need Need, by string) {
 	if len(s.demands[need.Name]) == 0 {
 		s.wanted = append(s.wanted, need.Name)
 	}
 	s.demands[need.Name] = append(s.demands[need.Name], demand{need.Range, by})
 }
 
-func (s *search) next() (name string, found bool) {
+func (s *search[T]) next() (name string, found bool) {
 	for _, wanted := range s.wanted {
 		if _, decided := s.chosen[wanted]; decided {
 			continue
@@ -92,7 +95,7 @@ func (s *search) next() (name string, found bool) {
 
 // decide chooses for one name and recurses. On failure it jumps back past every choice that had no part in it,
 // so one conflict among a hundred unrelated servers does not try all their combinations.
-func (s *search) decide() (culprits, bool) {
+func (s *search[T]) decide() (culprits, bool) {
 	name, found := s.next()
 	if !found {
 		return nil, true
@@ -122,12 +125,12 @@ func (s *search) decide() (culprits, bool) {
 }
 
 // refusal names the earliest choice that rules a release out.
-func (s *search) refusal(name string, release Release) (by string, refused bool) {
+func (s *search[T]) refusal(name string, release Release[T]) (by string, refused bool) {
 	if release.Excluded != "" {
 		return "", true
 	}
 	for _, d := range s.demands[name] {
-		if !Allows(d.within, release.Version) {
+		if !marketplace.Allows(d.within, release.Version) {
 			return d.by, true
 		}
 	}
@@ -135,7 +138,7 @@ func (s *search) refusal(name string, release Release) (by string, refused bool)
 }
 
 // try goes on with a release, and takes it back if that leads nowhere.
-func (s *search) try(name string, release Release) (cause culprits, solved bool) {
+func (s *search[T]) try(name string, release Release[T]) (cause culprits, solved bool) {
 	wanted := len(s.wanted)
 	s.chosen[name] = release
 	for _, need := range release.Needs {
@@ -143,7 +146,7 @@ func (s *search) try(name string, release Release) (cause culprits, solved bool)
 	}
 	clash := slices.IndexFunc(release.Needs, func(need Need) bool {
 		other, decided := s.chosen[need.Name]
-		return decided && !Allows(need.Range, other.Version)
+		return decided && !marketplace.Allows(need.Range, other.Version)
 	})
 	if clash >= 0 {
 		other := release.Needs[clash].Name

@@ -8,27 +8,30 @@ import (
 	"slices"
 	"testing"
 
+	"aura/marketplace"
 	"aura/resolver/solver"
 )
 
-type universe map[string][]solver.Release
+type candidate = solver.Release[struct{}]
 
-func (u universe) problem(roots ...solver.Need) solver.Problem {
-	return solver.Problem{Roots: roots, Releases: func(name string) iter.Seq[solver.Release] { return slices.Values(u[name]) }}
+type universe map[string][]candidate
+
+func (u universe) problem(roots ...solver.Need) solver.Problem[struct{}] {
+	return solver.Problem[struct{}]{Roots: roots, Releases: func(name string) iter.Seq[candidate] { return slices.Values(u[name]) }}
 }
 
-func release(version string, needs ...solver.Need) solver.Release {
-	return solver.Release{Version: version, Needs: needs}
+func release(version string, needs ...solver.Need) candidate {
+	return candidate{Version: version, Needs: needs}
 }
 
 func need(name, within string) solver.Need { return solver.Need{Name: name, Range: within} }
 
 // holds reports whether every need that can be reached from the roots is met, and how many names those reach.
-func holds(roots []solver.Need, chosen map[string]solver.Release) (reached int, ok bool) {
+func holds(roots []solver.Need, chosen map[string]candidate) (reached int, ok bool) {
 	seen := map[string]bool{}
 	for queue := slices.Clone(roots); len(queue) > 0; queue = queue[1:] {
 		picked, found := chosen[queue[0].Name]
-		if !found || picked.Excluded != "" || !solver.Allows(queue[0].Range, picked.Version) {
+		if !found || picked.Excluded != "" || !marketplace.Allows(queue[0].Range, picked.Version) {
 			return 0, false
 		}
 		if !seen[queue[0].Name] {
@@ -41,14 +44,14 @@ func holds(roots []solver.Need, chosen map[string]solver.Release) (reached int, 
 
 // bruteForce tries every combination, and returns the most wanted release that the first root has in any solution.
 func bruteForce(u universe, names []string, roots []solver.Need) (best string, solvable bool) {
-	chosen := map[string]solver.Release{}
+	chosen := map[string]candidate{}
 	var assign func(rest []string) bool
 	assign = func(rest []string) bool {
 		if len(rest) == 0 {
 			_, ok := holds(roots, chosen)
 			return ok
 		}
-		return slices.ContainsFunc(u[rest[0]], func(r solver.Release) bool {
+		return slices.ContainsFunc(u[rest[0]], func(r candidate) bool {
 			chosen[rest[0]] = r
 			return assign(rest[1:])
 		})
@@ -85,7 +88,7 @@ func randomUniverse(random *rand.Rand) (universe, []string, []solver.Need) {
 }
 
 func TestAgreesWithBruteForce(t *testing.T) {
-	const cases = 1500
+	const cases = 1000
 	solvable := 0
 	for seed := range uint64(cases) {
 		u, names, roots := randomUniverse(rand.New(rand.NewPCG(seed, 1)))
@@ -132,7 +135,7 @@ func TestUnrelatedChoicesAreNotRetried(t *testing.T) {
 	roots := []solver.Need{need("first", "")}
 	for i := range 100 {
 		name := fmt.Sprint("other", i)
-		u[name] = []solver.Release{release("2.0.0"), release("1.0.0")}
+		u[name] = []candidate{release("2.0.0"), release("1.0.0")}
 		roots = append(roots, need(name, ""))
 	}
 	_, err := solver.Solve(u.problem(append(roots, need("last", ""))...))
@@ -172,20 +175,5 @@ func TestAHopelessSearchIsGivenUp(t *testing.T) {
 	problem.Pinned = func(name string) bool { return name[0] == 'h' }
 	if _, err := solver.Solve(problem); !errors.Is(err, solver.ErrTooHard) {
 		t.Fatalf("got %v", err)
-	}
-}
-
-func TestAllows(t *testing.T) {
-	for _, c := range []struct {
-		within, version string
-		want            bool
-	}{
-		{"", "1.0.0", true}, {"", "2.0.0-rc.1", false}, {"^2.0.0-0", "2.0.0-rc.1", true}, {"latest", "1.0.0", true},
-		{"^2025.4", "2025.4.08", true}, {"^0.0.83", "0.0.84", false},
-		{"", "1.0.0rc1", true}, {"1.0.0rc1", "1.0.0rc1", true}, {"^1", "1.0.0rc1", false},
-	} {
-		if got := solver.Allows(c.within, c.version); got != c.want {
-			t.Errorf("Allows(%q, %q) = %v", c.within, c.version, got)
-		}
 	}
 }

@@ -1,0 +1,197 @@
+package resolver
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"aura/marketplace"
+	"aura/resolver/solver"
+)
+
+// A chooser solves one group.
+type chooser struct {
+	*run
+	group   *Group
+	byEntry map[string][]string
+	wanted  map[string]want
+	faults  map[string]*fault // why a name has no entry
+}
+
+// A want is the entry that a name stands for.
+type want struct {
+	use    string
+	within string
+	source string // of the entry that needs it
+}
+
+// An offer is a release that the solver may pick.
+type offer struct {
+	pin      *Pin                  // from the lock
+	manifest *marketplace.Manifest // or from a marketplace
+	source   string
+}
+
+func (r *run) choose(group *Group) {
+	c := &chooser{run: r, group: group, byEntry: group.byEntry(), wanted: map[string]want{}, faults: map[string]*fault{}}
+	group.Choices = map[string]*Choice{}
+	var roots []solver.Need
+	for _, name := range slices.Sorted(maps.Keys(group.roots)) {
+		server := group.roots[name]
+		c.wanted[name] = want{use: server.Use, within: server.Version}
+		root := solver.Need{Name: name, Range: server.Version}
+		if pin := c.held(name); pin != nil && pin.Tag != "" && pin.Tag == cmp.Or(root.Range, "latest") {
+			root.Range = pin.Manifest.Version
+		}
+		roots = append(roots, root)
+	}
+	// A server that cannot be resolved is set aside, so that the others go on.
+	for {
+		picked, err := solver.Solve(solver.Problem[offer]{Roots: roots, Releases: c.releases, Pinned: func(name string) bool { return c.held(name) != nil }})
+		if err == nil {
+			for name, release := range picked {
+				group.Choices[name] = c.choice(name, release)
+			}
+			return
+		}
+		for _, name := range c.blame(roots, err) {
+			group.Choices[name] = &Choice{Name: name, Root: true, fault: c.explain(name, err)}
+		}
+		roots = slices.DeleteFunc(roots, func(root solver.Need) bool { return group.Choices[root.Name] != nil })
+	}
+}
+
+// pinOf returns the lock's pin for a name, if it is for the entry that is wanted.
+func (c *chooser) pinOf(name string) *Pin {
+	pin := c.group.Lock.Pins[name]
+	if wanted := c.wanted[name]; pin == nil || pin.Use != wanted.use && (c.group.roots[name] != nil || entryName(pin.Use) != entryName(wanted.use)) {
+		return nil
+	}
+	return pin
+}
+
+// held is pinOf, unless the pin is to be made again.
+func (c *chooser) held(name string) *Pin {
+	if c.Renew != nil && c.Renew(c.group, name) {
+		return nil
+	}
+	return c.pinOf(name)
+}
+
+// releases offers the pin first, so that a project whose lock is whole opens no marketplace.
+func (c *chooser) releases(name string) iter.Seq[solver.Release[offer]] {
+	return func(yield func(solver.Release[offer]) bool) {
+		if pin := c.held(name); pin != nil && !yield(c.release(offer{pin, pin.Manifest, pin.Marketplace}, "")) {
+			return
+		}
+		entry, fault := c.find(c.group, c.wanted[name])
+		if c.faults[name] = fault; fault != nil {
+			return
+		}
+		for _, release := range c.rank(entry, c.pinOf(name)) {
+			if !yield(release) {
+				return
+			}
+		}
+	}
+}
+
+// rank orders an entry's releases: the newest first, and those that this machine cannot run last.
+// A pin that is being renewed stays ahead of all that is older, unless it has been yanked.
+func (c *chooser) rank(entry *marketplace.Entry, pin *Pin) []solver.Release[offer] {
+	var fit, unfit []solver.Release[offer]
+	for _, release := range entry.Releases {
+		if pin != nil && entry.Source != "" && entry.Release(pin.Manifest.Version) == nil && marketplace.Compare(release.Version, pin.Manifest.Version) < 0 {
+			fit, pin = append(fit, c.release(offer{pin, pin.Manifest, pin.Marketplace}, "")), nil
+		}
+		excluded := c.Machine.tooOld(release.Manifest)
+		if release.Yanked != "" {
+			excluded = "is yanked: " + release.Yanked
+		}
+		if candidate := c.release(offer{nil, release.Manifest, entry.Source}, excluded); c.Machine.Unfit(release.Manifest) == "" {
+			fit = append(fit, candidate)
+		} else {
+			unfit = append(unfit, candidate)
+		}
+	}
+	if pin != nil {
+		unfit = append(unfit, c.release(offer{pin, pin.Manifest, pin.Marketplace}, ""))
+	}
+	return append(fit, unfit...)
+}
+
+func (c *chooser) release(o offer, excluded string) solver.Release[offer] {
+	release := solver.Release[offer]{Version: o.manifest.Version, Excluded: excluded, Value: o}
+	for _, reference := range slices.Sorted(maps.Keys(o.manifest.Dependencies)) {
+		need := solver.Need{Name: c.group.bind(reference, c.byEntry), Range: o.manifest.Dependencies[reference]}
+		if _, known := c.wanted[need.Name]; !known {
+			c.wanted[need.Name] = want{use: reference, within: need.Range, source: o.source}
+		}
+		release.Needs = append(release.Needs, need)
+	}
+	return release
+}
+
+func (c *chooser) choice(name string, release solver.Release[offer]) *Choice {
+	o, wanted := release.Value, c.wanted[name]
+	choice := &Choice{Name: name, Pin: o.pin, Root: c.group.roots[name] != nil, Range: wanted.within, Unfit: c.Machine.Unfit(o.manifest)}
+	for _, need := range release.Needs {
+		choice.Needs = append(choice.Needs, need.Name)
+	}
+	if o.pin == nil {
+		choice.Pin, choice.Fresh = newPin(wanted.use, o.source, o.manifest), true
+		choice.Builtin = o.source == marketplace.EmbeddedName && o.manifest.Builtin != ""
+		choice.Moved = !choice.Builtin && c.group.Lock.Pins[name] != nil
+	}
+	return choice
+}
+
+// blame picks the roots to set aside. Those whose pins still hold worked before, and are spared if any other is involved.
+func (c *chooser) blame(roots []solver.Need, err error) []string {
+	conflict, explained := errors.AsType[*solver.Conflict](err)
+	var involved, newcomers []string
+	for _, root := range roots {
+		if explained && !slices.Contains(conflict.Roots(), root.Name) {
+			continue
+		}
+		involved = append(involved, root.Name)
+		if pin := c.held(root.Name); pin == nil || !marketplace.Allows(root.Range, pin.Manifest.Version) {
+			newcomers = append(newcomers, root.Name)
+		}
+	}
+	if len(newcomers) > 0 {
+		return newcomers
+	}
+	return involved
+}
+
+// explain says why a root was set aside, at its line in the config.
+func (c *chooser) explain(name string, err error) *fault {
+	server := c.group.roots[name]
+	conflict, ok := errors.AsType[*solver.Conflict](err)
+	if !ok {
+		return &fault{at: server.Where("use"), code: "conflict", message: err.Error(), hint: "narrow the servers' version ranges"}
+	}
+	if missing := c.faults[conflict.Name]; missing != nil {
+		f := *missing
+		f.at = server.Where("use")
+		if pin := c.group.Lock.Pins[conflict.Name]; f.code == codeStale && pin != nil {
+			f.message = stale(c.group.Lock, conflict.Name)
+		} else if chain := conflict.Demands[0].Chain; len(chain) > 0 {
+			f.message = fmt.Sprintf("%s needs %s: %s", strings.Join(chain, ", which needs "), c.wanted[conflict.Name].use, f.message)
+		}
+		return &f
+	}
+	f := &fault{at: server.Where("use"), code: "conflict", message: conflict.Error(), hint: conflict.Hint()}
+	if server.Version != "" {
+		f.at = server.Where("version")
+	}
+	if conflict.Name == name && !marketplace.ValidRange(server.Version) {
+		f.code, f.message = "bad-range", fmt.Sprintf(`%q is not a version range, such as "^1.2"`, server.Version)
+	}
+	return f
+}

@@ -1,0 +1,170 @@
+package resolver
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"aura/config"
+	"aura/marketplace"
+)
+
+// A Group is the servers that one lock pins, solved together. Its view holds only the layers that may have a say in
+// that lock, so that neither a global nor a personal entry changes a committed one.
+type Group struct {
+	Lock    *Lock
+	Choices map[string]*Choice // by server
+
+	layer *config.Layer
+	view  *config.Config
+	roots map[string]*config.Server
+}
+
+// Choice is what a server that uses a marketplace entry has been resolved to.
+type Choice struct {
+	Name    string
+	Pin     *Pin     // nil when there is a fault; a Fresh one has no Tree yet
+	Fresh   bool     // it comes from a marketplace, not from the lock
+	Moved   bool     // it is Fresh, and the lock holds another pin of this name
+	Builtin bool     // it needs no pin
+	Root    bool     // the config names it; otherwise only some entry's dependencies do
+	Needs   []string // the servers that stand for its dependencies
+	Range   string
+	Unfit   string // why it cannot run on this machine
+
+	fault *fault
+}
+
+// Reach returns the named servers and all that they need.
+func (g *Group) Reach(names ...string) map[string]bool {
+	reached := map[string]bool{}
+	for queue := slices.Clone(names); len(queue) > 0; queue = queue[1:] {
+		if choice := g.Choices[queue[0]]; choice != nil && !reached[choice.Name] {
+			reached[choice.Name] = true
+			queue = append(queue, choice.Needs...)
+		}
+	}
+	return reached
+}
+
+// Unused lists the pins that no server has. While a server cannot be resolved, what it needs is unknown, and none is.
+func (g *Group) Unused() []string {
+	var unused []string
+	for _, choice := range g.Choices {
+		if choice.fault != nil {
+			return nil
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(g.Lock.Pins)) {
+		if choice := g.Choices[name]; choice == nil || choice.Builtin {
+			unused = append(unused, name)
+		}
+	}
+	return unused
+}
+
+// Scope is the scope of the file that the group's lock stands beside.
+func (g *Group) Scope() config.Scope { return g.layer.Scope }
+
+// makeGroups makes a group for each layer, lowest first. sums[i] is the sum of the layers up to i.
+func (r *run) makeGroups(sums []*config.Config) {
+	var committed []*config.Layer
+	for i, layer := range r.Config.Layers {
+		view := sums[i]
+		if layer.Scope == config.Project {
+			if committed = append(committed, layer); len(committed) != i+1 {
+				view = config.Merge(slices.Clone(committed))
+			}
+		}
+		group := &Group{layer: layer, view: view, roots: map[string]*config.Server{}}
+		for name, server := range view.Servers {
+			if server.Use != "" && (server.At.File == layer.Path || server.Where("version").File == layer.Path) {
+				group.roots[name] = server
+			}
+		}
+		r.Groups = append(r.Groups, group)
+	}
+	// A committed file that narrows the version of someone's own server: the pin can only be personal.
+	for name, server := range r.Config.Servers {
+		if server.Use != "" && owner(r.Groups, name, server) == nil {
+			r.personalGroup().roots[name] = server
+		}
+	}
+}
+
+func (r *run) personalGroup() *Group {
+	if last := r.Groups[len(r.Groups)-1]; last.layer.Scope == config.Personal {
+		return last
+	}
+	group := &Group{layer: &config.Layer{Dir: r.Config.Project, Scope: config.Personal}, view: r.Config, roots: map[string]*config.Server{}}
+	r.Groups = append(r.Groups, group)
+	return group
+}
+
+// owner returns the group that pins a server of the merged config.
+func owner(groups []*Group, name string, server *config.Server) *Group {
+	for _, group := range slices.Backward(groups) {
+		if root := group.roots[name]; root != nil && root.At.File == server.At.File && root.Version == server.Version {
+			return group
+		}
+	}
+	return nil
+}
+
+// bind names the server that stands for a dependency: one that the config has for that entry, or else one of its own.
+func (g *Group) bind(reference string, byEntry map[string][]string) string {
+	for _, name := range byEntry[entryName(reference)] {
+		if use := g.roots[name].Use; use == reference || !strings.Contains(use, "/") || !strings.Contains(reference, "/") {
+			return name
+		}
+	}
+	name := ServerName(reference)
+	for g.roots[name] != nil {
+		name += "-dependency"
+	}
+	return name
+}
+
+// byEntry lists the roots that use each entry, the one of its own name first.
+func (g *Group) byEntry() map[string][]string {
+	users := map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(g.roots)) {
+		if entry := entryName(g.roots[name].Use); entry == name {
+			users[entry] = slices.Insert(users[entry], 0, name)
+		} else {
+			users[entry] = append(users[entry], name)
+		}
+	}
+	return users
+}
+
+// entryName is a reference without its marketplace or its kind.
+func entryName(reference string) string {
+	if isNPM(reference) {
+		return reference
+	}
+	name := reference[strings.LastIndexByte(reference, '/')+1:]
+	switch kind, rest, _ := strings.Cut(name, "."); marketplace.Kind(kind) {
+	case marketplace.Server, marketplace.Skill, marketplace.Plugin:
+		return cmp.Or(rest, name)
+	}
+	return name
+}
+
+func isNPM(reference string) bool { return strings.HasPrefix(reference, marketplace.NPMPrefix) }
+
+// ServerName is what a server that uses an entry is called, unless the user names it.
+func ServerName(reference string) string {
+	name := entryName(reference)
+	if isNPM(reference) {
+		scope, base, scoped := strings.Cut(strings.TrimPrefix(reference, marketplace.NPMPrefix), "/")
+		if name = base; !scoped || slices.Contains([]string{"mcp", "server", "mcp-server"}, base) {
+			name = strings.TrimPrefix(scope, "@")
+		}
+	}
+	words := strings.FieldsFunc(name, func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_'
+	})
+	return strings.ReplaceAll(strings.Join(words, "-"), "__", "_")
+}

@@ -1,0 +1,258 @@
+package resolver
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"aura/config/atomicfile"
+	"aura/config/diag"
+	"aura/config/jsonc"
+	"aura/config/textfile"
+	"aura/marketplace"
+	"aura/marketplace/store"
+	"aura/schemas"
+)
+
+const (
+	lockVersion = 1
+	// MaxLockSize is the size of the largest lock, in bytes.
+	MaxLockSize = 64 << 20
+)
+
+// Lock is one lock file.
+type Lock struct {
+	Path string
+	Pins map[string]*Pin // by server
+	Data []byte          // as read; nil when there is no file
+}
+
+// Pin is a server held at one release.
+type Pin struct {
+	Use         string // as the config, or the entry that needs it, wrote it
+	Marketplace string // empty for npm:
+	Tag         string // an npm tag or range that gave the version, where semver's rules would not have
+	Manifest    *marketplace.Manifest
+	Tree        *store.Tree
+
+	// Digests are of the lock's own text, so they hold under an aura that would write it differently.
+	manifest   jsontext.Value
+	digest     string
+	treeDigest string
+	claimed    string // the digest that the lock states
+}
+
+// storedPin is a Pin as a lock holds it.
+type storedPin struct {
+	Use         string         `json:"use"`
+	Marketplace string         `json:"marketplace,omitzero"`
+	Tag         string         `json:"tag,omitzero"`
+	Digest      string         `json:"digest"`
+	Manifest    jsontext.Value `json:"manifest"`
+	Tree        jsontext.Value `json:"npm,omitzero"`
+}
+
+func newPin(use, source string, manifest *marketplace.Manifest) *Pin {
+	pin := &Pin{Use: use, Marketplace: source, Manifest: manifest}
+	pin.manifest, _ = json.Marshal(manifest, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // it came from JSON
+	pin.digest = digestJSON(pin.manifest)
+	pin.claimed = pin.digest
+	return pin
+}
+
+// WithTree completes a new pin with what npm resolved its package to.
+func (p *Pin) WithTree(tree *store.Tree) *Pin {
+	pin := *p
+	if p.Marketplace == "" {
+		manifest, _ := marketplace.NPM(tree.Name, tree.Version) // the name has been checked
+		pin = *newPin(p.Use, "", manifest)
+		if asked := p.Manifest.Version; !marketplace.Allows(asked, tree.Version) {
+			pin.Tag = cmp.Or(asked, "latest")
+		}
+	}
+	pin.Tree = tree
+	return &pin
+}
+
+// Equal reports whether two pins would run the same bytes.
+func (p *Pin) Equal(other *Pin) bool {
+	if p == nil || other == nil {
+		return p == other
+	}
+	return p.Use == other.Use && p.digest == other.digest && p.claimed == other.claimed && (p.Tree == nil) == (other.Tree == nil) &&
+		(p.Tree == nil || p.Tree.Key() == other.Tree.Key())
+}
+
+// fault says what is wrong with a pin that was not written by aura, or "".
+func (p *Pin) fault() string {
+	switch wanted := p.Manifest.Package; {
+	case p.claimed != p.digest:
+		return "its manifest does not match its digest"
+	case (wanted == nil) != (p.Tree == nil):
+		return "its manifest and its npm packages do not belong together"
+	case wanted != nil && (wanted.Name != p.Tree.Name || wanted.Scripts != p.Tree.Scripts):
+		return "its npm packages are not those that its manifest names"
+	}
+	return ""
+}
+
+func digestJSON(value jsontext.Value) string {
+	canonical := value.Clone()
+	_ = canonical.Canonicalize() // it has been parsed
+	return digestBytes(canonical)
+}
+
+// ParseLock reads a lock's bytes. Nil, or an empty file, holds no pins.
+func ParseLock(path string, data []byte) (*Lock, diag.List) {
+	lock := &Lock{Path: path, Pins: map[string]*Pin{}, Data: data}
+	text, _ := textfile.Decode(data)
+	if len(bytes.TrimSpace(text)) == 0 {
+		return lock, nil
+	}
+	if err := lock.decode(text); err != nil {
+		return nil, lock.explain(err)
+	}
+	return lock, nil
+}
+
+func (l *Lock) decode(text []byte) error {
+	strict := json.RejectUnknownMembers(true)
+	var stored struct {
+		Version int                  `json:"lockVersion"`
+		Servers map[string]storedPin `json:"servers"`
+	}
+	if err := json.Unmarshal(text, &stored, strict); err != nil {
+		return err
+	}
+	if stored.Version != lockVersion {
+		return fmt.Errorf("its lockVersion is %d", stored.Version)
+	}
+	for name, s := range stored.Servers {
+		pin := &Pin{Use: s.Use, Marketplace: s.Marketplace, Tag: s.Tag, manifest: s.Manifest, claimed: s.Digest}
+		if err := json.Unmarshal(s.Manifest, &pin.Manifest, strict); err != nil || pin.Manifest == nil {
+			return fmt.Errorf("the manifest of %q cannot be read", name)
+		}
+		pin.digest = digestJSON(s.Manifest)
+		if s.Tree != nil {
+			if err := json.Unmarshal(s.Tree, &pin.Tree, strict); err != nil {
+				return fmt.Errorf("the npm packages of %q cannot be read", name)
+			}
+			pin.treeDigest = digestBytes(withoutLayout(s.Tree))
+		}
+		l.Pins[name] = pin
+	}
+	return nil
+}
+
+// withoutLayout drops indentation and line ends in place. No JSON string holds a line end, so none is touched.
+func withoutLayout(value []byte) []byte {
+	kept := value[:0]
+	for line := range bytes.Lines(value) {
+		kept = append(kept, bytes.TrimSpace(line)...)
+	}
+	return kept
+}
+
+// explain finds the place of a fault. It is the slow way to read a lock, and so is taken only for a bad one.
+func (l *Lock) explain(cause error) diag.List {
+	name := filepath.Base(l.Path)
+	remedy := fmt.Sprintf("restore it from git, or delete %s; then run `aura lock`", name)
+	doc, faults := jsonc.Parse(l.Path, l.Data)
+	switch {
+	case bytes.Contains(l.Data, []byte("\n<<<<<<< ")):
+		at := diag.Start(l.Path)
+		if len(faults) > 0 {
+			at = faults[0].Position
+		}
+		return diag.List{diag.Errorf(at, "bad-lock", "%s holds a merge conflict", name).
+			WithHint(fmt.Sprintf("take one side, as with `git checkout --ours %s`, then run `aura lock`", name))}
+	case doc != nil:
+		var found int
+		if version := doc.Root.Get("lockVersion"); version.Is(jsonc.Number) && version.Decode(&found) == nil && found > lockVersion {
+			newer := &atomicfile.NewerError{Path: name, Found: found, Known: lockVersion}
+			return diag.List{diag.Errorf(version.Position(), "newer-lock", "%v", newer)}
+		}
+		faults = append(faults, jsonc.NewSchema(schemas.Lock(), map[string]string{"servers": "the pin of"}).Check(doc.Root)...)
+	}
+	if len(faults) == 0 {
+		faults = diag.List{diag.Errorf(diag.Start(l.Path), "bad-lock", "%s is not as aura writes it: %v", name, cause)}
+	}
+	for i := range faults {
+		faults[i].Severity, faults[i].Hint = diag.Error, remedy
+	}
+	return faults
+}
+
+// Where returns the place of a pin. It parses the file again, and so is for diagnostics alone.
+func (l *Lock) Where(name string) diag.Position {
+	if doc, _ := jsonc.Parse(l.Path, l.Data); doc != nil {
+		if pin := doc.Root.Get("servers", name); pin != nil {
+			return pin.KeyPosition()
+		}
+	}
+	return diag.Start(l.Path)
+}
+
+// Encode returns the text of this lock with other pins, keeping its line ends.
+// Each package has a line of its own, so that a change to one is a change to one line.
+func (l *Lock) Encode(pins map[string]*Pin) []byte {
+	var servers []member
+	for _, name := range slices.Sorted(maps.Keys(pins)) {
+		servers = append(servers, member{name, pins[name].encode("    ")})
+	}
+	text := object("", member{"lockVersion", oneLine(lockVersion)}, member{"servers", object("  ", servers...)})
+	text = append(text, '\n')
+	if bytes.Contains(l.Data, []byte("\r\n")) {
+		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
+	}
+	return text
+}
+
+func (p *Pin) encode(indent string) []byte {
+	manifest := p.manifest.Clone()
+	_ = manifest.Indent(jsontext.WithIndentPrefix(indent+"  "), jsontext.WithIndent("  "))
+	members := []member{
+		{"use", oneLine(p.Use)}, {"marketplace", oneLine(p.Marketplace)}, {"tag", oneLine(p.Tag)},
+		{"digest", oneLine(p.claimed)}, {"manifest", manifest},
+	}
+	if t := p.Tree; t != nil {
+		var packages []member
+		for _, folder := range slices.Sorted(maps.Keys(t.Packages)) {
+			packages = append(packages, member{folder, oneLine(t.Packages[folder])})
+		}
+		members = append(members, member{"npm", object(indent+"  ",
+			member{"name", oneLine(t.Name)}, member{"version", oneLine(t.Version)}, member{"bin", oneLine(t.Bin)},
+			member{"scripts", oneLine(t.Scripts)}, member{"packages", object(indent+"    ", packages...)})})
+	}
+	return object(indent, members...)
+}
+
+type member struct {
+	name  string
+	value []byte
+}
+
+// object writes a member a line, leaving out those that are empty text or false.
+func object(indent string, members ...member) []byte {
+	var lines [][]byte
+	for _, m := range members {
+		if value := string(m.value); value != `""` && value != "false" {
+			lines = append(lines, fmt.Appendf(nil, "%s  %s: %s", indent, oneLine(m.name), m.value))
+		}
+	}
+	if len(lines) == 0 {
+		return []byte("{}")
+	}
+	return fmt.Appendf(nil, "{\n%s\n%s}", bytes.Join(lines, []byte(",\n")), indent)
+}
+
+func oneLine[T string | int | bool | store.Package](value T) []byte {
+	text, _ := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // none of these can fail
+	return text
+}
