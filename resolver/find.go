@@ -43,6 +43,15 @@ func (f *fault) diagnostic() diag.Diagnostic {
 	return d
 }
 
+func (f *fault) err() error {
+	if f == nil {
+		return nil
+	}
+	d := f.diagnostic()
+	d.Severity = diag.Error
+	return diag.List{d}.Err()
+}
+
 func stale(lock *Lock, name string) string {
 	pin := lock.Pins[name]
 	return fmt.Sprintf("%s pins %q to %s %s, which the config no longer allows", filepath.Base(lock.Path), name, pin.Use, pin.Manifest.Version)

@@ -54,6 +54,7 @@ type Subject struct {
 	Name    string
 	File    string // the one that states it
 	Trusted bool
+	Own     bool // a server of the global file, which the project at most enables or tightens
 	Dormant bool // a disabled server, which needs no review until it is enabled
 	// Lines describes it. It reads the files that are part of its content, so it is for a review alone.
 	Lines func() []string

@@ -36,6 +36,9 @@ type Choice struct {
 	fault *fault
 }
 
+// Err says why nothing could be chosen, or is nil.
+func (c *Choice) Err() error { return c.fault.err() }
+
 // Reach returns the named servers and all that they need.
 func (g *Group) Reach(names ...string) map[string]bool {
 	reached := map[string]bool{}

@@ -46,6 +46,10 @@ type Origin struct {
 	*Choice
 	Group *Group
 	Entry config.Server // what the layers state
+	// Fault is the choice's, or one in the inputs.
+	Fault error
+	// Lines and Packages describe the server as a Subject would, whether or not it needs trust.
+	Lines, Packages func() []string
 }
 
 // A run is one resolution.

@@ -35,7 +35,10 @@ func (r *run) servers(global *config.Config) {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		d := all[name]
 		if d.origin.Choice != nil {
-			r.Origins[name] = d.origin
+			origin, defined := d.origin, d
+			origin.Fault = d.fault.err()
+			origin.Lines, origin.Packages = func() []string { return r.lines(defined) }, func() []string { return packageLines(defined) }
+			r.Origins[name] = origin
 		}
 		if d.Manifest != nil && d.Manifest.Kind == marketplace.Plugin && d.fault == nil {
 			continue // it has nothing of its own to run
@@ -90,7 +93,7 @@ func (r *run) define(c *config.Config, groups []*Group) map[string]*definition {
 				// A layer that names it and does not define it can only be turning it off.
 				Disabled: slices.ContainsFunc(c.Layers, func(l *config.Layer) bool { return r.mentions(l)[needed] }),
 			}
-			all[needed] = r.definition(needed, Origin{choice, root.Group, entry})
+			all[needed] = r.definition(needed, Origin{Choice: choice, Group: root.Group, Entry: entry})
 		}
 	}
 	return all
@@ -154,7 +157,7 @@ func (r *run) apply(d *definition) {
 
 // review makes the server's subject, and reports whether it is trusted. own is the user's server of that name.
 func (r *run) review(d, own *definition) bool {
-	files := sync.OnceValue(func() []string { return r.Files(&d.Server.Server) })
+	files := sync.OnceValue(func() []string { return r.Files(&d.origin.Entry) })
 	content := func() ServerGrant {
 		grant := d.grant
 		grant.Files = Digest(files()...)
@@ -170,10 +173,10 @@ func (r *run) review(d, own *definition) bool {
 		Lines:    func() []string { return append(r.lines(d), files()...) },
 		Packages: func() []string { return packageLines(d) },
 		Grant:    func(g *Grants) { g.addServer(d.Name, content()) },
-		Trusted: r.Grants.Always || slices.ContainsFunc(r.Grants.Servers[d.Name], covers) ||
-			own != nil && (d.Disabled || !own.Disabled) && own.grant.covers(d.grant, false),
+		Own:      own != nil && own.grant.covers(d.grant, false),
 	}
-	if subject.Trusted && len(d.EnvFiles)+len(d.Spec.Value) > 0 && len(files()) > 0 {
+	subject.Trusted = slices.ContainsFunc(r.Grants.Servers[d.Name], covers) || r.Grants.Always || subject.Own && (d.Disabled || !own.Disabled)
+	if subject.Trusted && len(files()) > 0 {
 		d.Digest = Digest(d.Digest, content().Files)
 	}
 	r.Subjects = append(r.Subjects, subject)

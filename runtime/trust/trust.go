@@ -35,6 +35,9 @@ type Shown struct {
 	Packages []string `json:"packages,omitempty"`
 }
 
+// Digest identifies the content.
+func (s Shown) Digest() string { return resolver.Digest(slices.Concat(s.Lines, s.Packages)...) }
+
 // Open returns a repository's store. It reads and makes nothing.
 func Open(dirs home.Dirs, repository string) Store {
 	sum := sha256.Sum256([]byte(repository))

@@ -1,0 +1,146 @@
+package project
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"aura/config"
+	"aura/config/atomicfile"
+	"aura/resolver"
+)
+
+// ErrChanged says that the files are no longer those that the user was shown.
+var ErrChanged = errors.New("the project has changed since it was shown; run the command again")
+
+// Commit saves the change. It works it out again while holding the files' locks, so that it loses no edit that
+// another command has made since Propose.
+func (p *Proposal) Commit(ctx context.Context) (*Project, error) {
+	// One lock covers all of a user's lock files, which have no order among themselves.
+	unlock, err := atomicfile.Lock(filepath.Join(p.request.Dirs.State, "edit"), 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if p.Path != "" {
+		unlock, err := atomicfile.Lock(p.Path, p.mode())
+		if err != nil {
+			return nil, err
+		}
+		defer unlock()
+	}
+	final, err := propose(ctx, p.request, p.change, p.memory)
+	if err != nil {
+		return nil, err
+	}
+	if final.Path != p.Path || p.change.Shown && slices.ContainsFunc(final.Steps, p.unseen) {
+		return nil, ErrChanged
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if err := final.save(); err != nil {
+		return nil, err
+	}
+	saved, err := load(ctx, p.request, reading{sources: p.memory.sources})
+	if err != nil {
+		return nil, err
+	}
+	if len(final.grant) > 0 || len(final.locks) > 0 {
+		_ = saved.noteLocks() // the change is made; the next use notes them again
+	}
+	return saved, nil
+}
+
+// unseen reports whether a step would trust something that this proposal did not show.
+func (p *Proposal) unseen(step Step) bool {
+	return !slices.ContainsFunc(p.Steps, func(shown Step) bool { return shown.Server == step.Server && shown.content == step.content })
+}
+
+// mode is for a new config file. Those that are not committed may come to hold a secret.
+func (p *Proposal) mode() fs.FileMode {
+	if p.change.Scope == config.Global || p.change.Scope == config.Personal {
+		return 0o600
+	}
+	return 0o644
+}
+
+type write struct {
+	path     string
+	old, new []byte
+	mode     fs.FileMode
+}
+
+// save writes in an order that is safe to stop at any point: trust, which is by content and does nothing until that
+// content is there; pins that are gained; the config; and only then the removal of pins.
+func (p *Proposal) save() error {
+	if err := p.After.store.Accept(p.grant); err != nil {
+		return err
+	}
+	var first, last []write
+	for _, lock := range p.locks {
+		if w := (write{lock.path, lock.old, lock.new, 0o644}); lock.gains {
+			first = append(first, w)
+		} else {
+			last = append(last, w)
+		}
+	}
+	if p.Path != "" && (p.old == nil && p.new != nil || !bytes.Equal(p.old, p.new)) {
+		first = append(first, write{p.Path, p.old, p.new, p.mode()})
+	}
+	writes := append(first, last...)
+	for i, w := range writes {
+		if err := put(w.path, w.new, w.mode); err != nil {
+			for _, done := range slices.Backward(writes[:i]) {
+				_ = put(done.path, done.old, done.mode) // where this fails too, each file is still whole
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+func put(path string, data []byte, mode fs.FileMode) error {
+	if data != nil {
+		return atomicfile.Write(path, data, mode)
+	}
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot remove %s: %w", path, atomicfile.Cause(err))
+	}
+	return nil
+}
+
+// Written lists the locks that the change writes or removes.
+func (p *Proposal) Written() []string {
+	var paths []string
+	for _, lock := range p.locks {
+		paths = append(paths, lock.path)
+	}
+	return paths
+}
+
+// Pin adds the pins that the named servers lack, or that all servers do, and returns the project as it then is.
+// It is for a server's first use: it pins only what is trusted, and never moves a pin.
+func Pin(ctx context.Context, request Request, names ...string) (*Project, error) {
+	return Edit(ctx, request, Change{serving: true, Pin: func(group *resolver.Group, name string) bool {
+		// A plugin is pinned with the first of its servers.
+		reached := group.Reach(name)
+		return len(names) == 0 || slices.ContainsFunc(names, func(wanted string) bool { return reached[wanted] })
+	}})
+}
+
+// Relock works out the locks of a scope: it pins what has no pin, moves what its range no longer allows, and drops
+// what nothing uses. An empty scope means the project's files, or outside a project the global one.
+func Relock(ctx context.Context, request Request, scope config.Scope) (*Proposal, error) {
+	p, err := open(request, reading{trustless: true})
+	if err != nil {
+		return nil, err
+	}
+	within := inScope(p.Config, scope)
+	return Propose(ctx, request, Change{peek: true, Pin: func(group *resolver.Group, _ string) bool { return within(group) }})
+}

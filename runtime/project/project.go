@@ -1,0 +1,185 @@
+// Package project is the one path from a folder's files to a plan, and the one way to change those files.
+// It does the reading, fetching and writing that the resolver leaves to its caller.
+package project
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"runtime"
+	"slices"
+
+	"aura/config"
+	"aura/config/atomicfile"
+	"aura/config/diag"
+	"aura/config/home"
+	"aura/config/textfile"
+	"aura/marketplace"
+	"aura/resolver"
+	"aura/runtime/trust"
+)
+
+// Request says who is asking about which folder.
+type Request struct {
+	Dir      string
+	Env      home.Env
+	Dirs     home.Dirs         // if empty, they are found from Env
+	Version  string            // aura's, for "requires"; empty skips that check
+	Progress func(step string) // told of each step that takes time; may be nil
+}
+
+// Project is a folder's files, resolved. It never changes.
+type Project struct {
+	// Plan is nil when a config or a lock cannot be read. Other errors in Diagnostics break only their own servers.
+	Plan        *resolver.Plan
+	Config      *config.Config
+	Diagnostics diag.List
+	Watch       []string // every file that was looked at, whether or not it exists
+	Dirs        home.Dirs
+
+	request Request
+	store   trust.Store
+	grants  resolver.Grants
+	result  *resolver.Result
+}
+
+// Load reads the files that apply in a folder. It uses no network, starts no process and writes nothing.
+// The error is about aura's own state; what is wrong with the user's files is in Diagnostics and Err.
+func Load(ctx context.Context, request Request) (*Project, error) {
+	return load(ctx, request, reading{})
+}
+
+// Err returns the errors that leave the project without a plan, or nil.
+func (p *Project) Err() error {
+	if p.Plan != nil {
+		return nil
+	}
+	return p.Diagnostics.Err()
+}
+
+// Used records that the user has used the project at its present commit, and where its locks are.
+func (p *Project) Used() error {
+	var err error
+	if p.Config.Repo != nil && p.Config.Project != "" {
+		err = p.store.Note(p.Config.Repo.Head())
+	}
+	return errors.Join(err, p.noteLocks())
+}
+
+func (p *Project) noteLocks() error {
+	var locks []string
+	for _, group := range p.Groups() {
+		if group.Lock.Data != nil {
+			locks = append(locks, group.Lock.Path)
+		}
+	}
+	return trust.NoteLocks(p.Dirs, locks)
+}
+
+// AtKnownCommit reports whether the user has trusted or used the project at its present commit.
+// Outside git there is no checkout that could have changed its code.
+func (p *Project) AtKnownCommit() bool {
+	return p.Config.Repo == nil || p.store.Knows(p.Config.Repo.Head())
+}
+
+// Groups returns each lock, with what its servers resolve to.
+func (p *Project) Groups() []*resolver.Group {
+	if p.result == nil {
+		return nil
+	}
+	return p.result.Groups
+}
+
+// reading is how a load differs from the one that serves.
+type reading struct {
+	config    *config.Config // in place of loading one
+	drafts    []config.Draft
+	locks     map[string][]byte // in place of those files
+	freshness marketplace.Freshness
+	peek      bool // read marketplaces that are not trusted, where that takes no network
+	trustless bool // leave trust and secrets unread
+	locked    bool
+	thorough  bool
+	node      func() string
+	renew     func(*resolver.Group, string) bool
+	sources   map[string]*marketplace.Source // by name and address, kept from one load to the next
+}
+
+func load(ctx context.Context, request Request, how reading) (*Project, error) {
+	p, err := open(request, how)
+	if err != nil || p.Diagnostics.HasErrors() {
+		return p, err
+	}
+	input := p.input(ctx, how)
+	unreadable := false
+	input.Lock = func(path string) *resolver.Lock {
+		lock, faults := p.readLock(path, how)
+		if p.Diagnostics = append(p.Diagnostics, faults...); lock == nil {
+			lock, unreadable = &resolver.Lock{Path: path}, true
+		}
+		return lock
+	}
+	if result := resolver.Resolve(input); !unreadable {
+		p.result, p.Plan = result, result.Plan
+		p.Diagnostics = append(p.Diagnostics, result.Diagnostics...)
+	}
+	p.Diagnostics = p.Diagnostics.Sorted()
+	p.Watch = slices.Compact(slices.Sorted(slices.Values(p.Watch)))
+	return p, nil
+}
+
+// open reads the config and what is trusted.
+func open(request Request, how reading) (*Project, error) {
+	var err error
+	if request.Dirs == (home.Dirs{}) {
+		if request.Dirs, err = home.Find(request.Env); err != nil {
+			return nil, err
+		}
+	}
+	c := how.config
+	if c == nil {
+		c = config.Load(request.Dir, request.Dirs, how.drafts...)
+	}
+	p := &Project{
+		Config: c, Dirs: request.Dirs, Watch: slices.Clone(c.Looked), request: request,
+		Diagnostics: slices.Concat(c.Diagnostics, resolver.Requirements(c, request.Version)),
+	}
+	repository := resolver.Repository(c)
+	if p.store = trust.Open(p.Dirs, repository); repository != "" && !how.trustless {
+		p.Watch = append(p.Watch, p.store.Path())
+		p.grants, err = p.store.Grants()
+	}
+	return p, err
+}
+
+func (p *Project) input(ctx context.Context, how reading) resolver.Input {
+	return resolver.Input{
+		Config: p.Config, Grants: p.grants, Files: p.content, Locked: how.locked, Thorough: how.thorough, Renew: how.renew,
+		Machine: resolver.Machine{Aura: p.request.Version, OS: runtime.GOOS, Node: how.node},
+		Open: func(name string, address config.Setting, trusted bool) (*marketplace.Source, error) {
+			return p.openMarketplace(ctx, name, address, trusted, how)
+		},
+	}
+}
+
+func (p *Project) readLock(path string, how reading) (*resolver.Lock, diag.List) {
+	p.Watch = append(p.Watch, path)
+	if data, drafted := how.locks[path]; drafted {
+		return resolver.ParseLock(path, data)
+	}
+	return ReadLock(path)
+}
+
+// ReadLock reads a lock file. One that does not exist has no pins; one that cannot be read is nil.
+func ReadLock(path string) (*resolver.Lock, diag.List) {
+	data, err := textfile.Read(path, resolver.MaxLockSize)
+	switch {
+	case errors.Is(err, textfile.ErrTooLarge):
+		return nil, diag.List{diag.Errorf(diag.Start(path), "limit", "the lock is larger than the limit of %d MiB", resolver.MaxLockSize>>20).
+			WithHint("delete it, then run `aura lock`")}
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return nil, diag.List{diag.Errorf(diag.Start(path), "unreadable", "cannot read the lock: %v", atomicfile.Cause(err)).
+			WithHint("check its path and its permissions")}
+	}
+	return resolver.ParseLock(path, data)
+}
