@@ -1,0 +1,23 @@
+_aura_hook() {
+  local previous=$? dir=.
+  if [[ $PWD != "${_aura_folder-}" ]]; then
+    _aura_folder=$PWD
+    # Look for the project here, so that moving within one, or outside any, starts no process.
+    until [[ -e $dir/aura.jsonc || -e $dir/aura.json || -e $dir/aura.local.jsonc ]]; do
+      if [[ -e $dir/.git || $dir -ef / || ! -e $dir/.. ]]; then
+        _aura_project=
+        return $previous
+      fi
+      dir=$dir/..
+    done
+    if [[ ! $dir -ef ${_aura_project-} ]]; then
+      _aura_project=$PWD/$dir
+      @AURA@ enter
+    fi
+  fi
+  return $previous
+}
+if [[ ";${PROMPT_COMMAND[*]-};" != *_aura_hook* ]]; then
+  # Where this is an array, the assignment is to its first element.
+  PROMPT_COMMAND="_aura_hook${PROMPT_COMMAND:+;$PROMPT_COMMAND}"
+fi

@@ -1,0 +1,246 @@
+package watch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/fsnotify/fsnotify"
+)
+
+const (
+	// quiet is how long files must rest before a change is reported, so that a save in several steps is one change.
+	quiet = 25 * time.Millisecond
+	// patience is the longest that a report is put off while changes keep coming.
+	patience = 500 * time.Millisecond
+)
+
+// Watcher watches any number of sets of files. It watches their folders, since a file's own watch dies
+// at the first save by rename. The zero value is ready.
+type Watcher struct {
+	mu      sync.Mutex
+	notify  *fsnotify.Watcher // nil until something is watched
+	done    chan struct{}
+	closed  bool
+	folders map[string]map[*Set]bool
+}
+
+// Set is the files that one party cares about.
+type Set struct {
+	watcher *Watcher
+	changed func()
+
+	// These are guarded by the watcher's lock.
+	reach  reach
+	timer  *time.Timer
+	first  time.Time // of the changes not yet reported
+	closed bool
+}
+
+// reach is patterns, as they lie on the disk at one moment.
+type reach struct {
+	names   map[string]bool // a change to any of these counts
+	folders map[string]bool // true for one that a glob ranges over, where a new folder counts too
+	globs   []string
+}
+
+// NewSet returns an empty set. changed runs on a goroutine of its own, and should call Watch again.
+func (w *Watcher) NewSet(changed func()) *Set { return &Set{watcher: w, changed: changed} }
+
+// Watch replaces the set's patterns. It reports whether it now covers more than it did, in which case
+// a change since the files were last read may have gone unseen.
+func (s *Set) Watch(patterns []string) (grew bool, err error) {
+	next := locate(patterns)
+	w := s.watcher
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if s.closed || w.closed {
+		return false, nil
+	}
+	if err := w.start(); err != nil {
+		return false, explain(err)
+	}
+	grew = !slices.Equal(next.globs, s.reach.globs) || !maps.Equal(next.names, s.reach.names)
+	live := map[string]bool{}
+	for _, folder := range w.notify.WatchList() { // a folder that was removed has dropped out of it
+		live[folder] = true
+	}
+	for folder := range next.folders {
+		if w.folders[folder] == nil {
+			w.folders[folder] = map[*Set]bool{}
+		}
+		grew = grew || !w.folders[folder][s]
+		w.folders[folder][s] = true
+		if live[folder] {
+			continue
+		}
+		switch failed := w.notify.Add(folder); {
+		case failed == nil, errors.Is(failed, fs.ErrNotExist):
+			grew = true
+		case !errors.Is(failed, fs.ErrPermission):
+			err = explain(failed)
+		}
+	}
+	s.moveTo(next)
+	return grew, err
+}
+
+// moveTo lets go of the folders that next does not need.
+func (s *Set) moveTo(next reach) {
+	w := s.watcher
+	for folder := range s.reach.folders {
+		if _, kept := next.folders[folder]; kept {
+			continue
+		}
+		if delete(w.folders[folder], s); len(w.folders[folder]) == 0 {
+			delete(w.folders, folder)
+			_ = w.notify.Remove(folder) // it may have gone with its folder
+		}
+	}
+	s.reach = next
+}
+
+// Close stops watching the set's files. A report that has begun may still finish.
+func (s *Set) Close() {
+	s.watcher.mu.Lock()
+	defer s.watcher.mu.Unlock()
+	s.closed = true
+	s.moveTo(reach{})
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+}
+
+// Close ends all watching.
+func (w *Watcher) Close() {
+	w.mu.Lock()
+	w.closed = true
+	notify := w.notify
+	w.mu.Unlock()
+	if notify != nil {
+		_ = notify.Close()
+		<-w.done
+	}
+}
+
+func locate(patterns []string) reach {
+	r := reach{names: map[string]bool{}, folders: map[string]bool{}}
+	follow := func(path string) string {
+		names := trail(path)
+		for _, name := range names {
+			r.names[name] = true
+			if folder := filepath.Dir(name); !r.folders[folder] {
+				r.folders[folder] = false
+			}
+		}
+		return names[len(names)-1]
+	}
+	for _, pattern := range slices.Compact(slices.Sorted(slices.Values(patterns))) {
+		base, glob := Split(pattern)
+		follow(base)
+		if glob == "" {
+			continue
+		}
+		base, err := filepath.EvalSymlinks(base)
+		if err != nil {
+			continue
+		}
+		r.globs = append(r.globs, strings.TrimSuffix(Literal(base), "/")+"/"+glob)
+		files, folders, _ := walk(base, glob) // Stamps reports a glob that is wrong or too wide
+		for _, folder := range folders {
+			r.folders[folder] = true
+		}
+		for _, file := range files {
+			if isType(file, fs.ModeSymlink) {
+				follow(file)
+			}
+		}
+	}
+	return r
+}
+
+func (w *Watcher) start() error {
+	if w.notify != nil {
+		return nil
+	}
+	notify, err := fsnotify.NewWatcher()
+	if err != nil {
+		return err
+	}
+	w.notify, w.done, w.folders = notify, make(chan struct{}), map[string]map[*Set]bool{}
+	go w.run(notify)
+	return nil
+}
+
+func (w *Watcher) run(notify *fsnotify.Watcher) {
+	defer close(w.done)
+	for {
+		select {
+		case event, open := <-notify.Events:
+			if !open {
+				return
+			}
+			w.dispatch(event)
+		case _, open := <-notify.Errors:
+			if !open {
+				return
+			}
+			w.touchAll() // events were lost
+		}
+	}
+}
+
+func (w *Watcher) dispatch(event fsnotify.Event) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	name := filepath.Clean(event.Name)
+	if event.Has(fsnotify.Remove) || event.Has(fsnotify.Rename) {
+		for set := range w.folders[name] {
+			set.touch()
+		}
+	}
+	folder := filepath.Dir(name)
+	for set := range w.folders[folder] {
+		matches := func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) }
+		if set.reach.names[name] || set.reach.folders[folder] &&
+			(slices.ContainsFunc(set.reach.globs, matches) || event.Has(fsnotify.Create) && isType(name, fs.ModeDir)) {
+			set.touch()
+		}
+	}
+}
+
+func (w *Watcher) touchAll() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, sets := range w.folders {
+		for set := range sets {
+			set.touch()
+		}
+	}
+}
+
+// touch schedules a report.
+func (s *Set) touch() {
+	switch {
+	case s.timer == nil || !s.timer.Stop():
+		s.first, s.timer = time.Now(), time.AfterFunc(quiet, s.changed)
+	default:
+		s.timer.Reset(min(quiet, patience-time.Since(s.first)))
+	}
+}
+
+func explain(err error) error {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EMFILE) {
+		return errors.New("cannot watch more files, so edits take effect only at the next aura command; " +
+			"on Linux, raise fs.inotify.max_user_watches and fs.inotify.max_user_instances with sysctl")
+	}
+	return fmt.Errorf("cannot watch files, so edits take effect only at the next aura command: %w", err)
+}
