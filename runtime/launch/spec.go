@@ -2,23 +2,32 @@
 package launch
 
 import (
+	"aura/config/home"
 	"aura/resolver"
 	"aura/runtime/secret"
 )
+
+// DataVariable names a server's data folder. aura sets it, whatever the caller has.
+const DataVariable = "AURA_DATA_DIR"
 
 // Spec is all that is needed to start or reach one server.
 type Spec struct {
 	Server  *resolver.Server
 	Project string // the folder that {project} stands for
-	// Key identifies a process: it covers all that follows, values included, and the server's name and package.
-	// It leaves out what only the router reads (timeout, tools, prefix), so changing those restarts nothing.
+	Owner   string // see Owner
+	// Key identifies a process: it covers all that follows, values included, what the watched files hold, and the
+	// server's name and package. It leaves out what only the router reads (timeout, tools, prefix), so changing
+	// those restarts nothing.
 	Key string
+	// CatalogueKey is Key without the base environment, so that a catalogue cached from a terminal serves any client.
+	CatalogueKey string
 
 	Command []secret.Value
 	Env     map[string]secret.Value // the base environment and the entry's own
 	Dir     string
-	Access  *Access // nil means unconfined
-	Watch   []string
+	Data    string   // a folder of its own that outlives updates; empty unless it is confined or names DataVariable
+	Access  *Access  // nil means unconfined
+	Watch   []string // patterns of package watch: when these files change, so may Key
 
 	URL          secret.Value
 	Headers      map[string]secret.Value
@@ -37,4 +46,22 @@ type Access struct {
 	Write   []string
 	Network bool
 	Ports   []int
+}
+
+// Environment returns Env as the server gets it.
+func (s *Spec) Environment() home.Env {
+	env := make(home.Env, len(s.Env))
+	for name, value := range s.Env {
+		env[name] = value.Reveal()
+	}
+	return env
+}
+
+// Arguments returns Command as the server gets it.
+func (s *Spec) Arguments() []string {
+	words := make([]string, len(s.Command))
+	for i, word := range s.Command {
+		words[i] = word.Reveal()
+	}
+	return words
 }
