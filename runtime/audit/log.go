@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -125,9 +124,7 @@ func (l *Log) prepare() error {
 		return errors.New("aura is shutting down")
 	}
 	if l.current != nil {
-		var stat syscall.Stat_t
-		err := syscall.Fstat(l.current.fd, &stat)
-		if err == nil && stat.Nlink > 0 && stat.Size < l.segmentBytes {
+		if size, linked := sizeIfLinked(l.current.fd); linked && size < l.segmentBytes {
 			return nil
 		}
 		if err := l.leaveSegment(); err != nil {
