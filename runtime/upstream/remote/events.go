@@ -1,0 +1,100 @@
+package remote
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+)
+
+const maxMessage = 64 << 20
+
+var errTooLarge = fmt.Errorf("it sent a message of over %d MiB", maxMessage>>20)
+
+// cursor is what an event stream leaves behind for the request that resumes it.
+type cursor struct {
+	id    string
+	retry time.Duration
+}
+
+// readEvents calls each for every server-sent event that has data, which is valid until each returns.
+// It returns nil at the end of the stream, whether that was closed or broke.
+func readEvents(stream io.Reader, at *cursor, each func(kind string, data []byte) error) error {
+	lines := bufio.NewScanner(stream)
+	lines.Buffer(nil, maxMessage+len("data: \r\n"))
+	lines.Split(new(lineSplitter).split)
+	var data []byte
+	kind, id := "", at.id
+	for first := true; lines.Scan(); first = false {
+		line := lines.Bytes()
+		if first {
+			line = bytes.TrimPrefix(line, []byte("\xef\xbb\xbf"))
+		}
+		if len(line) == 0 {
+			at.id = id // only now, or a resumed stream would skip an event that was cut short
+			if len(bytes.TrimSpace(data)) > 0 {
+				if err := each(kind, data); err != nil {
+					return err
+				}
+			}
+			data, kind = data[:0], ""
+			continue
+		}
+		field, value, _ := bytes.Cut(line, []byte(":"))
+		value = bytes.TrimPrefix(value, []byte(" "))
+		switch string(field) {
+		case "data":
+			if len(data) > 0 {
+				data = append(data, '\n')
+			}
+			if len(data)+len(value) > maxMessage {
+				return errTooLarge
+			}
+			data = append(data, value...)
+		case "event":
+			kind = string(value)
+		case "id":
+			id = string(value)
+		case "retry":
+			if ms, err := strconv.ParseUint(string(value), 10, 31); err == nil {
+				at.retry = time.Duration(ms) * time.Millisecond
+			}
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return errTooLarge
+	}
+	return nil
+}
+
+// lineSplitter ends lines at CR, LF or CRLF, and looks at each byte of a long line only once.
+type lineSplitter struct {
+	seen    int
+	afterCR bool
+}
+
+func (s *lineSplitter) split(data []byte, _ bool) (advance int, line []byte, err error) {
+	start := 0
+	if s.afterCR && len(data) > 0 && data[0] == '\n' {
+		start = 1
+	}
+	from := max(start, s.seen)
+	rest := data[from:]
+	end := bytes.IndexByte(rest, '\n')
+	if end >= 0 {
+		rest = rest[:end]
+	}
+	if cr := bytes.IndexByte(rest, '\r'); cr >= 0 {
+		end = cr
+	}
+	if end < 0 {
+		s.seen = len(data)
+		return 0, nil, nil
+	}
+	end += from
+	s.seen, s.afterCR = 0, data[end] == '\r'
+	return end + 1, data[start:end], nil
+}
