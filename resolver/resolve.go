@@ -2,6 +2,7 @@ package resolver
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -39,6 +40,8 @@ type Result struct {
 	Subjects    []Subject // trusted or not
 	Groups      []*Group
 	Origins     map[string]Origin // for each server that uses an entry, plugins included
+	// Offer returns the entry that a pin came from, as its marketplace now has it.
+	Offer func(*Group, *Pin) (*marketplace.Entry, error)
 }
 
 // Origin is where a server's release was chosen.
@@ -94,6 +97,13 @@ func Resolve(in Input) *Result {
 	r, c := newRun(in), in.Config
 	r.Plan = &Plan{Project: c.Project, Folder: c.Folder, Repository: Repository(c)}
 	r.Origins = map[string]Origin{}
+	r.Offer = func(group *Group, pin *Pin) (*marketplace.Entry, error) {
+		entry, fault := r.find(group, want{use: pin.Use, source: pin.Marketplace})
+		if fault != nil {
+			return nil, errors.New(fault.String())
+		}
+		return entry, nil
+	}
 
 	sums := make([]*config.Config, len(c.Layers))
 	global := &config.Config{}
@@ -147,6 +157,9 @@ func (r *run) check(group *Group) {
 			r.report(choice.fault.diagnostic())
 		case choice.Pin.fault() != "" && !choice.Fresh:
 			r.report(diag.Errorf(group.Lock.Where(name), "bad-lock", "the pin of %q has been edited: %s", name, choice.Pin.fault()).
+				WithHint("restore " + lock + " from git, or run `aura mcp update " + name + "`"))
+		case r.Thorough && choice.Pin.Tree != nil && choice.Pin.Tree.Check() != nil:
+			r.report(diag.Errorf(group.Lock.Where(name), "bad-lock", "the pin of %q has been edited: %v", name, choice.Pin.Tree.Check()).
 				WithHint("restore " + lock + " from git, or run `aura mcp update " + name + "`"))
 		case choice.Moved && r.Renew == nil:
 			at := diag.Start(group.layer.Path)

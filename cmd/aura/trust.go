@@ -1,4 +1,167 @@
 package main
 
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"aura/config"
+	"aura/config/diag"
+	"aura/runtime/control"
+	"aura/runtime/project"
+	"aura/runtime/secret"
+)
+
 // trustCommands are the commands that check, lock and trust a project.
-func trustCommands() []command { return nil }
+func trustCommands() []command {
+	return slices.Concat([]command{validateCommand(), {
+		name: "trust", summary: "Review and accept what the project's files would do",
+		details: "Shows each server, marketplace and loosened permission as a diff against what you last accepted. " +
+			"Until you accept, they do nothing. With --json and no --yes, it prints the review and accepts nothing.",
+		examples: []string{"aura trust", "aura trust --yes"},
+		flags:    []cli.Flag{yesFlag("accept without asking"), switchFlag("always", "trust this repository's future edits too")},
+		json:     true, run: trustProject,
+	}, {
+		name: "untrust", summary: "Forget all that you have accepted of this repository",
+		examples: []string{"aura untrust"}, run: untrustProject,
+	}}, lockCommands())
+}
+
+func trustProject(c *invocation) error {
+	review, err := c.service().TrustReview(c.ctx, c.caller(), struct{}{})
+	always := c.flags.Bool("always")
+	switch {
+	case err != nil:
+		return err
+	case review.Project().Config.Project == "" && len(review.Items) == 0 && (always || len(review.Project().Config.Layers) == 0):
+		return project.ErrNoConfig
+	case c.wantsJSON() && !c.flags.Bool("yes"):
+		return c.printJSON(review)
+	}
+	waiting := len(review.Items)
+	if review, err = c.acceptReviews(review, always); err != nil {
+		return err
+	}
+	switch {
+	case always:
+		c.notef("Trusted %s, and all its future edits. `aura untrust` takes that back.", review.Repository)
+	case waiting > 0:
+		c.notef("Trusted.")
+	default:
+		c.notef("Nothing is waiting for your trust.")
+	}
+	p := review.Project()
+	for _, server := range p.Plan.Servers {
+		if server.Problem != "" {
+			c.warnf("%s cannot start: %s", server.Name, server.Problem)
+		}
+	}
+	if c.wantsJSON() {
+		return c.printJSON(review)
+	}
+	return c.settleLacks(p, review.Lacking)
+}
+
+// acceptReviews asks until nothing is left. A second round shows what a marketplace that was just accepted offers.
+func (c *invocation) acceptReviews(review control.TrustReview, always bool) (control.TrustReview, error) {
+	for {
+		if !c.wantsJSON() {
+			c.printItems(review.Items)
+		}
+		question := "Trust this?"
+		if always {
+			question = "Trust this repository, and whatever its files say in future?"
+		}
+		if len(review.Items) > 0 || always {
+			if err := c.insist(question); err != nil {
+				return review, err
+			}
+		}
+		next, err := c.service().TrustAccept(c.ctx, c.caller(), control.TrustAcceptInput{Digest: review.Digest, Always: always})
+		if err != nil || len(next.Items) == 0 {
+			return next, err
+		}
+		if next.Digest == review.Digest {
+			return next, errors.New("what you accepted could not be recorded; run `aura untrust`, then `aura trust`")
+		}
+		review, always = next, false
+	}
+}
+
+// insist is confirm, with a no as a failure.
+func (c *invocation) insist(question string) error {
+	yes, err := c.confirm(question)
+	if err == nil && !yes {
+		c.notef("Nothing was changed.")
+		return exitStatus(1)
+	}
+	return err
+}
+
+func (c *invocation) printItems(items []project.Item) {
+	for _, item := range items {
+		state := "changed"
+		if item.New {
+			state = "new"
+		}
+		if item.File != "" && !strings.HasSuffix(item.File, "/"+item.Name) {
+			state += ", in " + diag.Relative(config.Canonical(c.dir), item.File)
+		}
+		c.printf("%s %s (%s)", item.Kind, c.paint(bold, diag.Escape(item.Name)), diag.Escape(state))
+		c.printDiff(item.Diff)
+		c.printf("")
+	}
+}
+
+func (c *invocation) printDiff(lines []string) {
+	for _, line := range lines {
+		c.printf("  %s", c.paint(diffStyle(line), line))
+	}
+}
+
+func diffStyle(line string) style { return map[byte]style{'+': green, '-': red}[line[0]] }
+
+// settleLacks asks for the missing secrets on a terminal, and names all that is still missing.
+func (c *invocation) settleLacks(p *project.Project, lacks []project.Lack) error {
+	for _, lack := range lacks {
+		servers := diag.Escape(strings.Join(lack.Servers, ", "))
+		if lack.Source == config.FromEnv {
+			c.notef("Still missing for %s: the variable %s", servers, diag.Escape(lack.Name))
+			continue
+		}
+		var value string
+		var err error
+		if c.interactive && !c.flags.Bool("yes") {
+			value, err = c.askSecret(fmt.Sprintf("The secret %s, for %s (Enter to skip):", lack.Name, servers), "")
+		}
+		scope := secret.Repository(p.Plan.Repository)
+		if p.Plan.Server(lack.Servers[0]).Scope == config.Global {
+			scope = secret.Global
+		}
+		if err == nil && value != "" {
+			_, err = secret.Open(c.dirs, c.env).Set(scope, lack.Name, secret.New(value))
+		} else if err == nil {
+			c.notef("Still missing for %s: the secret %s; run `aura secret set %[2]s`", servers, lack.Name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func untrustProject(c *invocation) error {
+	out, err := c.service().Untrust(c.ctx, c.caller(), struct{}{})
+	switch {
+	case err != nil:
+		return err
+	case out.Was:
+		c.notef("%s is no longer trusted.", out.Repository)
+	default:
+		c.notef("%s was not trusted.", out.Repository)
+	}
+	return nil
+}

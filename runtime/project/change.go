@@ -81,21 +81,20 @@ type lockWrite struct {
 
 // Propose works a change out, asking marketplaces and npm where it must. It writes none of the user's files.
 func Propose(ctx context.Context, request Request, change Change) (*Proposal, error) {
-	return propose(ctx, request, change, &memory{
-		trees: map[store.Request]*store.Tree{}, sources: map[string]*marketplace.Source{}, node: nodeVersion(ctx, request.Env),
-	})
+	return propose(ctx, request, change, newMemory(ctx, request))
+}
+
+func newMemory(ctx context.Context, request Request) *memory {
+	return &memory{trees: map[store.Request]*store.Tree{}, sources: map[string]*marketplace.Source{}, node: nodeVersion(ctx, request.Env)}
 }
 
 func propose(ctx context.Context, request Request, change Change, m *memory) (*Proposal, error) {
 	how := reading{sources: m.sources, peek: change.peek, node: m.node}
 	switch {
-	case change.serving || len(change.Servers) > 0:
-		how.freshness = marketplace.IfMissing
+	case change.Renew != nil:
+		how.freshness = marketplace.Refresh
 	case change.Pin != nil:
 		how.freshness = marketplace.Recent
-	}
-	if change.Renew != nil {
-		how.freshness = marketplace.Refresh
 	}
 	before, err := load(ctx, request, how)
 	if err != nil {
@@ -108,7 +107,10 @@ func propose(ctx context.Context, request Request, change Change, m *memory) (*P
 		}
 		how.drafts = []config.Draft{{Path: p.Path, Data: p.new}}
 	}
-	how.renew, how.thorough = change.Renew, change.Shown || change.peek
+	how.renew, how.thorough = change.Renew, change.peek
+	if change.Pin == nil && usesEntry(p.request, how.drafts, change.Servers) {
+		how.freshness = marketplace.Recent
+	}
 	resolved, err := load(ctx, request, how)
 	if err != nil {
 		return nil, err
@@ -135,6 +137,17 @@ func propose(ctx context.Context, request Request, change Change, m *memory) (*P
 	p.describe(resolved)
 	p.earn(resolved)
 	return p, nil
+}
+
+// usesEntry reports whether any of the servers will need a marketplace. No other edit waits for the network.
+func usesEntry(request Request, drafts []config.Draft, names []string) bool {
+	if len(names) == 0 {
+		return false
+	}
+	servers := config.Load(request.Dir, request.Dirs, drafts...).Servers
+	return slices.ContainsFunc(names, func(name string) bool {
+		return servers[name] != nil && servers[name].Use != "" && !servers[name].Disabled
+	})
 }
 
 func (p *Proposal) draft() error {

@@ -141,6 +141,9 @@ func Relock(ctx context.Context, request Request, scope config.Scope) (*Proposal
 	if err != nil {
 		return nil, err
 	}
+	if len(p.Config.Layers) == 0 {
+		return nil, ErrNoConfig
+	}
 	within := inScope(p.Config, scope)
 	return Propose(ctx, request, Change{peek: true, Pin: func(group *resolver.Group, _ string) bool { return within(group) }})
 }

@@ -44,7 +44,7 @@ func (p *Proposal) describe(resolved *Project) {
 		for _, name := range slices.Sorted(maps.Keys(group.Choices)) {
 			choice := group.Choices[name]
 			changed := !group.Lock.Pins[name].Equal(was[name])
-			if choice.Pin == nil || !asked[name] && !changed {
+			if choice.Pin == nil || !changed && (!asked[name] || len(p.change.Servers) == 0) {
 				continue
 			}
 			m := choice.Pin.Manifest

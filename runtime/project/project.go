@@ -98,6 +98,7 @@ type reading struct {
 	freshness marketplace.Freshness
 	peek      bool // read marketplaces that are not trusted, where that takes no network
 	trustless bool // leave trust and secrets unread
+	despite   bool // resolve even a config with errors, to report the rest in the same run
 	locked    bool
 	thorough  bool
 	node      func() string
@@ -107,7 +108,7 @@ type reading struct {
 
 func load(ctx context.Context, request Request, how reading) (*Project, error) {
 	p, err := open(request, how)
-	if err != nil || p.Diagnostics.HasErrors() {
+	if err != nil || p.Diagnostics.HasErrors() && !how.despite {
 		return p, err
 	}
 	input := p.input(ctx, how)

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"aura/config"
+	"aura/config/diag"
+	"aura/resolver"
+	"aura/runtime/project"
+)
+
+func lockCommands() []command {
+	return []command{{
+		name: "mcp install", args: "[ENTRY…]", summary: "Install marketplace entries or npm packages, and lock them",
+		details: "An entry is NAME, MARKETPLACE/NAME or npm:PACKAGE, with an optional @RANGE. A secret input goes to the secret store, " +
+			"never into the config. With no entry, it installs what the config and the lock state.",
+		examples: []string{
+			"aura mcp install memory", "aura mcp install postgres --input 'DATABASE_URL={env:DATABASE_URL}'",
+			"aura mcp install npm:@upstash/context7-mcp@^4 --as docs", "aura mcp install --locked",
+		},
+		flags: []cli.Flag{
+			&cli.StringSliceFlag{Name: "input", Usage: "give an input, as `NAME=VALUE`"},
+			&cli.StringFlag{Name: "as", Usage: "call the server `NAME`"},
+			switchFlag("locked", "fail if aura.lock is missing or stale, and never write it"),
+			yesFlag("accept what is shown without asking"),
+		},
+		edits: true, json: true, run: install,
+	}, {
+		name: "mcp update", args: "[SERVER…]", summary: "Move pins to the newest releases that their ranges allow",
+		details:  "Shows what each update changes in access, risk and tools before it is made. To leave a range, install the server with a new one.",
+		examples: []string{"aura mcp update", "aura mcp update memory --yes"},
+		flags:    []cli.Flag{yesFlag("accept what is shown without asking")},
+		edits:    true, json: true, run: update,
+	}, {
+		name: "mcp outdated", summary: "List the servers that have a newer release, inside or outside their range",
+		examples: []string{"aura mcp outdated"}, json: true, run: outdated,
+	}, {
+		name: "lock", summary: "Resolve the config and write aura.lock, starting no server",
+		details:  "Pins what has no pin, moves a pin only if its range no longer allows it, and drops the pins that nothing uses.",
+		examples: []string{"aura lock"}, edits: true, run: lockProject,
+	}}
+}
+
+func lockProject(c *invocation) error {
+	proposal, p, err := c.relock()
+	if err != nil {
+		return err
+	}
+	for _, path := range proposal.Written() {
+		c.notef("Updated %s.", c.relative(path))
+	}
+	if len(proposal.Written()) == 0 {
+		c.notef("Nothing to lock: every server that needs a pin has one.")
+	}
+	for _, step := range proposal.Steps {
+		if server := p.Plan.Server(step.Server); server != nil && server.Standing == resolver.Untrusted {
+			c.notef("%s runs once you have reviewed it with `aura trust`.", step.Server)
+		}
+	}
+	return nil
+}
+
+func (c *invocation) relock() (*project.Proposal, *project.Project, error) {
+	proposal, err := project.Relock(c.ctx, c.request(), c.target().Layer)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := proposal.Commit(c.ctx)
+	if err == nil {
+		err = p.Err()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, step := range proposal.Steps {
+		c.notef("Pinned %s", headline(step))
+	}
+	return proposal, p, nil
+}
+
+func (c *invocation) relative(path string) string {
+	return diag.Relative(config.Canonical(c.dir), path)
+}
+
+func headline(step project.Step) string {
+	if step.From != "" && step.From != step.To {
+		return diag.Escape(fmt.Sprintf("%s %s → %s", step.Server, step.From, step.To))
+	}
+	return diag.Escape(step.Server + " " + step.To)
+}
+
+func outdated(c *invocation) error {
+	out, err := c.service().Outdated(c.ctx, c.caller(), struct{}{})
+	if err != nil {
+		return err
+	}
+	var rows [][]string
+	var hints []string
+	var failure error
+	for _, v := range out.Servers {
+		if v.Problem != "" {
+			c.warnf("%s could not be looked up: %s", v.Server, v.Problem)
+			failure = exitStatus(1)
+			continue
+		}
+		current := v.Current
+		if v.Yanked != "" {
+			current += " (yanked: " + v.Yanked + ")"
+		}
+		rows = append(rows, []string{v.Server, current, cmp.Or(v.Range, "*"), cmp.Or(v.Wanted, "-"), cmp.Or(v.Latest, "-")})
+		layer := map[config.Scope]string{config.Global: " --global", config.Personal: " --local"}[v.Scope]
+		if v.Wanted != v.Current && v.Wanted != "" {
+			hints = append(hints, fmt.Sprintf("Within its range: aura mcp update %s", v.Server))
+		}
+		if v.Latest != v.Wanted && v.Latest != "" {
+			hints = append(hints, fmt.Sprintf("Outside its range: aura mcp install '%s@^%s'%s", v.Server, v.Latest, layer))
+		}
+	}
+	switch {
+	case c.wantsJSON():
+		return cmp.Or(c.printJSON(out), failure)
+	case len(rows) > 0:
+		c.printTable([]string{"SERVER", "CURRENT", "RANGE", "WANTED", "LATEST"}, rows)
+		for _, hint := range hints {
+			c.notef("%s", diag.Escape(hint))
+		}
+	case failure == nil:
+		c.notef("Every server is at its newest release.")
+	}
+	return failure
+}

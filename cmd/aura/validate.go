@@ -1,0 +1,80 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"aura/config"
+	"aura/config/diag"
+	"aura/runtime/project"
+)
+
+func validateCommand() command {
+	return command{
+		name: "validate", args: "[FILE…]", summary: "Check the project's config files and lock, and run nothing",
+		details: "Checks the project's layers and every aura.jsonc below it that git does not ignore, or the files named. " +
+			"It needs no trust, network or secrets.",
+		examples: []string{"aura validate", "aura validate --locked --strict --format github"},
+		flags: []cli.Flag{
+			&cli.StringFlag{Name: "format", Usage: "print as `FORMAT`: text, json, github or sarif"},
+			switchFlag("strict", "fail on warnings too"),
+			switchFlag("locked", "fail if aura.lock is missing or stale; only committed files count"),
+		},
+		json: true, run: validate,
+	}
+}
+
+func validate(c *invocation) error {
+	format, err := diag.ParseFormat(cmp.Or(c.flags.String("format"), string(diag.Text)))
+	if err != nil {
+		return c.usagef("%v", err)
+	}
+	if c.wantsJSON() {
+		format = diag.JSON
+	}
+	check := project.Check{Locked: c.flags.Bool("locked")}
+	for _, file := range c.args {
+		check.Files = append(check.Files, c.path(file))
+	}
+	report, err := project.Validate(c.ctx, c.request(), check)
+	if err != nil {
+		return err
+	}
+	printer := diag.Printer{Format: format, Base: config.Canonical(c.dir), Color: c.colourOutput, Version: version}
+	if format == diag.GitHub || format == diag.SARIF {
+		printer.Base = report.Top
+	}
+	if err := printer.Print(c.stdout, report.Diagnostics); err != nil {
+		return err
+	}
+	errs, warnings := report.Diagnostics.Count(diag.Error), report.Diagnostics.Count(diag.Warning)
+	switch {
+	case format == diag.JSON || format == diag.SARIF:
+	case errs+warnings > 0:
+		c.notef("%s and %s in %s.", counted(errs, "error"), counted(warnings, "warning"), counted(len(report.Files), "file"))
+	case len(report.Files) == 1:
+		c.notef("%s is valid.", diag.Relative(printer.Base, report.Files[0]))
+	default:
+		c.notef("%s are valid.", counted(len(report.Files), "file"))
+	}
+	if errs > 0 || warnings > 0 && c.flags.Bool("strict") {
+		return exitStatus(1)
+	}
+	return nil
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// request names this command's folder to the project package, with progress on stderr.
+func (c *invocation) request() project.Request {
+	request := c.service().Request(c.caller())
+	request.Progress = func(step string) { c.notef("%s", c.paintNote(faint, step)) }
+	return request
+}

@@ -1,0 +1,127 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"aura/config"
+	"aura/marketplace"
+	"aura/runtime/project"
+)
+
+// Staged lets a change be seen before it is made.
+type Staged struct {
+	Preview bool   `json:"preview,omitzero" jsonschema:"Only show what would change."`
+	Digest  string `json:"digest,omitzero" jsonschema:"The digest of a preview. The change is refused if it is no longer what that showed."`
+}
+
+// Widens reports whether new code may run afterwards.
+func (s Staged) Widens() bool { return !s.Preview }
+
+// InstallInput says what to install.
+type InstallInput struct {
+	Names  []string          `json:"names" jsonschema:"Each is NAME, MARKETPLACE/NAME or npm:PACKAGE, with an optional @RANGE."`
+	As     string            `json:"as,omitzero" jsonschema:"The server's name, for one entry. By default, the entry's."`
+	Inputs map[string]string `json:"inputs,omitzero" jsonschema:"Values for the entries' inputs. Give a secret one as {secret:NAME} or {env:NAME}."`
+	Staged
+	Target
+}
+
+// UpdateInput says what to update.
+type UpdateInput struct {
+	Names []string `json:"names,omitzero" jsonschema:"The servers. By default, all of the project's."`
+	Staged
+	Target
+}
+
+// Installed is what an install or an update has done, or would do.
+type Installed struct {
+	File    string         `json:"file,omitzero"`
+	Steps   []project.Step `json:"steps"`
+	Digest  string         `json:"digest"`
+	Done    bool           `json:"done"`
+	Lacking []project.Lack `json:"lacking"` // what the servers need before they can start
+}
+
+// Order checks an install's input, and returns it as the project package takes it.
+func (in InstallInput) Order() (project.Order, error) {
+	switch {
+	case len(in.Names) == 0:
+		return project.Order{}, Errorf(Invalid, "name an entry to install")
+	case in.As != "" && len(in.Names) > 1:
+		return project.Order{}, Errorf(Invalid, "a name of your own can be given to only one entry at a time")
+	}
+	return project.Order{Entries: in.Names, As: in.As, Inputs: in.Inputs, Scope: in.Layer}, nil
+}
+
+// Install adds entries to a config, pins them and downloads their packages.
+func (s *Service) Install(ctx context.Context, caller Caller, in InstallInput) (Installed, error) {
+	order, err := in.Order()
+	if err != nil {
+		return Installed{}, err
+	}
+	installation, err := project.Install(ctx, s.request(caller), order)
+	if _, missing := errors.AsType[*project.InputsError](err); missing {
+		return Installed{}, Errorf(Invalid, "%w", err)
+	}
+	if _, unknown := errors.AsType[*marketplace.LookupError](err); unknown {
+		return Installed{}, Errorf(NotFound, "%w", err)
+	}
+	if err != nil {
+		return Installed{}, err
+	}
+	if len(installation.Secrets) > 0 && !caller.Has(Owner) {
+		return Installed{}, Errorf(Forbidden, "only the user can store a secret; give the input as {secret:NAME}, for them to set with `aura secret set NAME`")
+	}
+	return finish(ctx, caller, installation, in.Staged)
+}
+
+// Update moves pins to the newest releases that their ranges allow.
+func (s *Service) Update(ctx context.Context, caller Caller, in UpdateInput) (Installed, error) {
+	installation, err := project.Update(ctx, s.request(caller), in.Layer, in.Names...)
+	if err != nil {
+		return Installed{}, err
+	}
+	return finish(ctx, caller, installation, in.Staged)
+}
+
+func finish(ctx context.Context, caller Caller, installation *project.Installation, staged Staged) (Installed, error) {
+	for _, group := range installation.After.Groups() {
+		if err := caller.MayEdit(group.Scope()); err != nil && slices.Contains(installation.Written(), group.Lock.Path) {
+			return Installed{}, err
+		}
+	}
+	if cmp.Or(staged.Digest, installation.Digest()) != installation.Digest() {
+		return Installed{}, Errorf(Invalid, "%w", project.ErrChanged)
+	}
+	if staged.Preview {
+		return Installed{File: installation.Path, Steps: installation.Steps, Digest: installation.Digest()}, nil
+	}
+	return Finish(ctx, installation)
+}
+
+// Finish makes an install or an update that the user has accepted.
+func Finish(ctx context.Context, installation *project.Installation) (Installed, error) {
+	p, err := installation.Finish(ctx)
+	if err != nil {
+		return Installed{}, err
+	}
+	out := Installed{File: installation.Path, Steps: installation.Steps, Digest: installation.Digest(), Done: true}
+	if len(out.Steps) > 0 && p.Plan != nil {
+		out.Lacking = p.Lacking(installation.Servers()...)
+	}
+	return out, nil
+}
+
+// OutdatedServers lists pins that are behind their marketplace.
+type OutdatedServers struct {
+	Servers []project.Versions `json:"servers"`
+}
+
+// Outdated compares the project's pins with what their marketplaces now offer.
+func (s *Service) Outdated(ctx context.Context, caller Caller, _ struct{}) (OutdatedServers, error) {
+	rows, err := project.Outdated(ctx, s.request(caller))
+	return OutdatedServers{slices.DeleteFunc(rows, func(row project.Versions) bool { return caller.Confined && row.Scope == config.Global })}, err
+}
