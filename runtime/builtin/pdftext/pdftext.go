@@ -19,10 +19,8 @@ import (
 	"github.com/ledongthuc/pdf"
 )
 
-// Command is the first argument with which the program must call Main.
-const Command = "pdf-text"
-
 const (
+	verb      = "__pdf-text"
 	maxTime   = 2 * time.Minute
 	maxMemory = 1 << 30
 	refused   = 3 // the child's exit status when what it wrote to stderr is meant for the user
@@ -37,7 +35,7 @@ func Pages(ctx context.Context, data []byte, limit int) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	child := exec.CommandContext(ctx, program, Command, strconv.Itoa(limit))
+	child := exec.CommandContext(ctx, program, verb, strconv.Itoa(limit))
 	child.Stdin = bytes.NewReader(data)
 	text, err := child.Output()
 	exit, ran := errors.AsType[*exec.ExitError](err)
@@ -52,21 +50,25 @@ func Pages(ctx context.Context, data []byte, limit int) ([]string, error) {
 	return strings.Split(string(text), "\f"), nil
 }
 
-// Main is the child: it reads a PDF from stdin, writes its pages with form feeds between, and returns an exit status.
-func Main(limit string) int {
+// Main is the child, which a program that uses Pages must offer its command line to.
+// It reads a PDF from stdin, and writes its pages with form feeds between.
+func Main(args []string) (status int, handled bool) {
+	if len(args) != 2 || args[0] != verb {
+		return 0, false
+	}
 	out := os.Stdout
 	os.Stdout = nil // the parser prints some of its complaints there
 	debug.SetMaxStack(64 << 20)
 	done := make(chan error, 1)
 	go func() {
-		most, _ := strconv.Atoi(limit)
+		most, _ := strconv.Atoi(args[1])
 		done <- convert(os.Stdin, out, most)
 	}()
 	if err := watch(done); err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		return refused
+		return refused, true
 	}
-	return 0
+	return 0, true
 }
 
 // watch sets the child's own bounds, so that they hold even if its parent has been killed.
