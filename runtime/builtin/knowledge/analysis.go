@@ -24,13 +24,14 @@ type analyzer struct {
 }
 
 func (a analyzer) Analyze(text []byte) analysis.TokenStream {
-	tokens := words.NewUnicodeTokenizer().Tokenize(unaccented(text))
+	text = unaccented(text)
+	tokens := append(words.NewUnicodeTokenizer().Tokenize(text), unspaced(text)...)
 	tokens = en.NewPossessiveFilter().Filter(tokens)
 	tokens = splitIdentifiers(tokens)
 	var singles analysis.TokenStream
 	for _, token := range tokens {
 		// Korean joins particles to its words, so it too is matched by pairs of characters.
-		if first, _ := utf8.DecodeRune(token.Term); first >= utf8.RuneSelf && unicode.In(first, unicode.Hangul, unicode.Hiragana, unicode.Thai) {
+		if first, _ := utf8.DecodeRune(token.Term); first >= utf8.RuneSelf && unicode.In(first, unicode.Hangul, unicode.Hiragana) {
 			token.Type = analysis.Ideographic
 		}
 		if a.singles && token.Type == analysis.Ideographic {
@@ -58,6 +59,17 @@ func queryTerms(query string) []string {
 	}
 	slices.Sort(terms)
 	return slices.Compact(terms)
+}
+
+// unspaced returns a token for each character of the scripts that the tokenizer drops, having no dictionary for them.
+func unspaced(text []byte) (tokens analysis.TokenStream) {
+	for i, r := range string(text) {
+		if r >= 0xe00 && unicode.In(r, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar) {
+			term := utf8.AppendRune(nil, r)
+			tokens = append(tokens, &analysis.Token{Term: term, Start: i, End: i + len(term), Type: analysis.Ideographic})
+		}
+	}
+	return tokens
 }
 
 // unaccented returns a copy in which ligatures and full-width forms are plain, and Latin letters have no accents.

@@ -94,11 +94,10 @@ func TestWhatCannotBeReadSaysWhy(t *testing.T) {
 func TestPDFPrintedByChromium(t *testing.T) {
 	dir := t.TempDir()
 	tooltest.Write(t, dir, map[string]string{"page.html": `<meta charset=utf-8><h1 style="break-after:page">Café policy</h1><p>Refunds take <b>fourteen</b> days.`})
-	args := harness.Offline(t, harness.Program(t, "chromium", "google-chrome"), "--headless", "--no-sandbox", "--disable-gpu",
+	command := exec.CommandContext(t.Context(), harness.Program(t, "chromium", "google-chrome"), "--headless", "--no-sandbox", "--disable-gpu",
 		"--user-data-dir="+dir+"/profile", "--no-pdf-header-footer", "--print-to-pdf="+dir+"/page.pdf", dir+"/page.html")
-	command := exec.CommandContext(t.Context(), args[0], args[1:]...)
 	command.Env = []string{"HOME=" + dir, "PATH=" + os.Getenv("PATH")}
-	if out, err := command.CombinedOutput(); err != nil {
+	if out, err := tooltest.Offline(t, command).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	data, _ := os.ReadFile(dir + "/page.pdf")

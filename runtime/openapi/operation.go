@@ -1,0 +1,170 @@
+package openapi
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+
+	"aura/runtime/builtin/tool"
+)
+
+const (
+	bodyArgument   = "body"
+	offsetArgument = "response_offset"
+)
+
+// operation is what a call needs. It keeps nothing of the parsed document, which can take hundreds of megabytes.
+type operation struct {
+	api          *api
+	method, path string
+	base         *url.URL
+	parameters   []parameter
+	body         *body
+	accept       string
+}
+
+// tools makes a tool of each operation, in order of path and method, so that names are the same every time.
+func (a *api) tools(document *openapi3.T) ([]server.ServerTool, error) {
+	var tools []server.ServerTool
+	var unnamed []int
+	taken := names{}
+	paths := document.Paths.Map()
+	for _, path := range slices.Sorted(maps.Keys(paths)) {
+		item := cmp.Or(paths[path], &openapi3.PathItem{})
+		operations := item.Operations()
+		for _, method := range slices.Sorted(maps.Keys(operations)) {
+			if method == http.MethodTrace || method == http.MethodConnect {
+				continue // TRACE would show the model the request's credentials
+			}
+			made, err := a.tool(document, path, method, item)
+			if err != nil {
+				return nil, err
+			}
+			if id := plain(operations[method].OperationID, "_-"); id != "" {
+				made.Tool.Name = taken.claim(id, "")
+			} else {
+				unnamed = append(unnamed, len(tools))
+			}
+			tools = append(tools, made)
+		}
+	}
+	for _, i := range unnamed { // last, so that a made-up name never takes a stated one
+		tools[i].Tool.Name = taken.claim(tools[i].Tool.Name, "")
+	}
+	if len(tools) == 0 {
+		return nil, errors.New(`it has no operation under "paths"`)
+	}
+	return tools, nil
+}
+
+func (a *api) tool(document *openapi3.T, path, method string, item *openapi3.PathItem) (server.ServerTool, error) {
+	stated := item.GetOperation(method)
+	servers := document.Servers
+	if stated.Servers != nil && len(*stated.Servers) > 0 {
+		servers = *stated.Servers
+	} else if len(item.Servers) > 0 {
+		servers = item.Servers
+	}
+	base, err := a.baseFor(servers)
+	if err != nil {
+		return server.ServerTool{}, err
+	}
+	o := &operation{api: a, method: method, path: path, base: base, accept: accepted(stated.Responses)}
+	schema, err := o.declare(stated, item).MarshalJSON()
+	if err != nil {
+		return server.ServerTool{}, fmt.Errorf("%s %s has a schema that is not JSON: %w", method, path, err)
+	}
+	definition := mcp.NewToolWithRawSchema(plain(strings.ToLower(method)+" "+path, "_-"), o.describe(stated, item), schema)
+	definition.Annotations = (o.effect() | tool.Reaches).Hints()
+	return server.ServerTool{Tool: definition, Handler: o.call}, nil
+}
+
+func (o *operation) effect() tool.Effect {
+	switch o.method {
+	case http.MethodGet, http.MethodHead:
+		return tool.Reads
+	case http.MethodPut, http.MethodDelete:
+		return tool.Replaces | tool.Settles
+	default:
+		return tool.Replaces // nothing says that a POST loses nothing
+	}
+}
+
+func (o *operation) describe(stated *openapi3.Operation, item *openapi3.PathItem) string {
+	const maxBytes = 2000
+	parts := []string{strings.TrimSpace(cmp.Or(stated.Summary, item.Summary)), strings.TrimSpace(cmp.Or(stated.Description, item.Description))}
+	text := strings.TrimSpace(strings.Join(slices.Compact(parts), "\n\n"))
+	if len(text) > maxBytes {
+		text = tool.Cut(text, maxBytes) + "…"
+	}
+	if stated.Deprecated {
+		text = "Deprecated. " + text
+	}
+	return strings.TrimSpace(text + "\n\n" + o.method + " " + o.path)
+}
+
+// declare works out the operation's arguments, and returns their schema.
+func (o *operation) declare(stated *openapi3.Operation, item *openapi3.PathItem) *openapi3.Schema {
+	input := openapi3.NewObjectSchema().WithoutAdditionalProperties()
+	descriptions := map[string]string{}
+	add := func(argument, description string, schema *openapi3.SchemaRef, required bool) {
+		input.Properties[argument], descriptions[argument] = schema, strings.TrimSpace(description)
+		if required {
+			input.Required = append(input.Required, argument)
+		}
+	}
+	taken := names{offsetArgument: true}
+	if ref := stated.RequestBody; ref != nil && ref.Value != nil && len(ref.Value.Content) > 0 {
+		var schema *openapi3.SchemaRef
+		o.body, schema = newBody(ref.Value)
+		add(taken.claim(bodyArgument, ""), ref.Value.Description, schema, ref.Value.Required)
+	}
+	for _, stated := range o.offered(slices.Concat(stated.Parameters, item.Parameters)) {
+		p, schema := newParameter(stated, taken)
+		o.parameters = append(o.parameters, p)
+		description := stated.Description
+		if p.argument != p.name {
+			description += fmt.Sprintf(" (The %s parameter %s.)", p.in, p.name)
+		}
+		add(p.argument, description, schema, p.required)
+	}
+	if o.method == http.MethodGet {
+		add(offsetArgument, "Only to read on in a response that was cut.", openapi3.NewIntegerSchema().WithMin(0).NewRef(), false)
+	}
+	arguments := slices.Sorted(maps.Keys(input.Properties))
+	var roots []*openapi3.SchemaRef
+	for _, argument := range arguments {
+		roots = append(roots, input.Properties[argument])
+	}
+	schemas := newBundle(roots)
+	for _, argument := range arguments {
+		input.Properties[argument] = described(schemas.convert(input.Properties[argument]), descriptions[argument])
+	}
+	input.Defs = schemas.defs
+	if len(arguments) == 0 {
+		input.Extensions = map[string]any{"properties": struct{}{}} // some models' APIs insist on the member
+	}
+	return input
+}
+
+// accepted returns the Accept header: JSON where the operation has it, and otherwise whatever it has.
+func accepted(responses *openapi3.Responses) string {
+	stated := responses.Map()
+	for _, code := range slices.Sorted(maps.Keys(stated)) {
+		if ref := stated[code]; strings.HasPrefix(code, "2") && ref != nil && ref.Value != nil {
+			if mediaType := preferred(ref.Value.Content); isJSON(mediaType) {
+				return mediaType + ", */*;q=0.5"
+			}
+		}
+	}
+	return "*/*"
+}
