@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -77,4 +78,18 @@ func pathName(name string) string {
 		return name
 	}
 	return strconv.Quote(name)
+}
+
+// Variables returns the names in the servers' {env:…} placeholders, sorted.
+func (c *Config) Variables() []string {
+	var variables []string
+	c.merged.Get("mcp").Walk(func(n *jsonc.Node) {
+		for _, p := range (Text{Value: n.Text}).Placeholders() {
+			if p.Source == FromEnv {
+				variables = append(variables, p.Name)
+			}
+		}
+	})
+	slices.Sort(variables)
+	return slices.Compact(variables)
 }

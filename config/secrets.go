@@ -2,7 +2,10 @@ package config
 
 import (
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"aura/config/credential"
 	"aura/config/diag"
@@ -37,23 +40,52 @@ func LiteralSecrets(name, value string) []credential.Span {
 	return spans
 }
 
-// MaskSecrets returns a value with *** for each of its LiteralSecrets.
-func MaskSecrets(name, value string) string {
-	var out strings.Builder
-	copied := 0
-	for _, span := range LiteralSecrets(name, value) {
-		out.WriteString(value[copied:span.Start] + "***")
-		copied = span.End
+// ReplaceSecrets returns a server's definition with what replace gives in place of each literal secret.
+// Replace is told the name that the secret is given as, which may be empty.
+func ReplaceSecrets(definition jsontext.Value, replace func(name, secret string) string) jsontext.Value {
+	doc, _ := jsonc.Parse("", definition)
+	if doc == nil {
+		return definition
 	}
-	return out.String() + value[copied:]
+	eachValue(doc.Root, func(name string, n *jsonc.Node) {
+		var out strings.Builder
+		copied := 0
+		for _, span := range LiteralSecrets(name, n.Text) {
+			out.WriteString(n.Text[copied:span.Start] + replace(name, n.Text[span.Start:span.End]))
+			copied = span.End
+		}
+		n.Text = out.String() + n.Text[copied:]
+	})
+	return doc.Root.JSON()
+}
+
+// Summary says what kind of server this is, and in one line what it runs or reaches, with literal secrets masked.
+func (s *Server) Summary() (kind, text string) {
+	kind, words := "local", s.Command
+	switch {
+	case s.Use != "":
+		return "marketplace", strings.TrimSuffix(s.Use+"@"+s.Version, "@")
+	case s.Spec.Value != "":
+		kind, words = "openapi", []Text{s.Spec}
+	case s.URL.Value != "":
+		kind, words = "remote", []Text{s.URL}
+	}
+	values := make([]string, len(words))
+	for i, word := range words {
+		values[i] = word.Value
+		for _, span := range slices.Backward(LiteralSecrets(credential.Flag(values, i), word.Value)) {
+			values[i] = values[i][:span.Start] + "***" + values[i][span.End:]
+		}
+		if values[i] == "" || strings.ContainsAny(values[i], " \t\n\"'") {
+			values[i] = strconv.Quote(values[i])
+		}
+	}
+	return kind, strings.Join(values, " ")
 }
 
 // checkSecrets warns of the secrets in a committed file, and keeps those of any file out of what diagnostics quote.
 func (l *Layer) checkSecrets(entry *jsonc.Node) {
 	check := func(name string, n *jsonc.Node) {
-		if !n.Is(jsonc.String) {
-			return
-		}
 		spans := LiteralSecrets(name, n.Text)
 		if len(spans) == 0 {
 			return
@@ -71,17 +103,26 @@ func (l *Layer) checkSecrets(entry *jsonc.Node) {
 				"write {secret:NAME} and run `aura secret set NAME`, or write {env:NAME}")
 		}
 	}
-	for _, field := range entry.Members() {
-		check("", field)
-		for _, member := range field.Members() {
-			if field.Name() != "tools" {
-				check(member.Name(), member)
-			}
+	eachValue(entry, check)
+}
+
+// eachValue visits the strings of an entry that could be a credential, each with the name that it is given as.
+func eachValue(entry *jsonc.Node, visit func(name string, n *jsonc.Node)) {
+	text := func(name string, n *jsonc.Node) {
+		if n.Is(jsonc.String) {
+			visit(name, n)
 		}
-		if field.Is(jsonc.Array) {
+	}
+	for _, field := range entry.Members() {
+		switch field.Name() {
+		case "command", "args", "url", "spec":
 			words := field.Strings()
-			for i, item := range field.Children {
-				check(credential.Flag(words, i), item)
+			for i, item := range field.Items() {
+				text(credential.Flag(words, i), item)
+			}
+		case "environment", "env", "headers", "inputs", "oauth":
+			for _, member := range field.Members() {
+				text(member.Name(), member)
 			}
 		}
 	}

@@ -1,0 +1,188 @@
+package clients
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"aura/config"
+)
+
+// Change is what an import does to one of aura's files.
+type Change struct {
+	Path        string
+	Scope       config.Scope
+	Permissions map[string]config.Action
+	Secrets     map[string]string // to be stored first, by name
+	Added       []string
+	Own         []string // those of Added that come from the user's own files, and need no review
+
+	servers   map[string]jsontext.Value
+	converted [][]string // entries of this same file that are in another dialect, and go once they are imported
+	known     map[string]known
+	names     map[string]bool
+	stated    map[string]config.Action // the permissions that are there already
+	lookup    func(name string) (string, bool, error)
+}
+
+// known is a server that aura has or is getting.
+type known struct {
+	name   string
+	server *config.Server
+}
+
+func (im Importer) change(scope config.Scope) *Change {
+	c := &Change{
+		Path: im.Config.Target(scope, im.Dirs), Scope: scope, Permissions: map[string]config.Action{}, Secrets: map[string]string{},
+		servers: map[string]jsontext.Value{}, known: map[string]known{}, names: map[string]bool{}, stated: map[string]config.Action{},
+		lookup: func(name string) (string, bool, error) { return im.Secret(scope, name) },
+	}
+	// A committed file must hold all that a teammate needs, so only its own scope counts as having a server.
+	existing := im.Config.Only(scope)
+	if scope == config.Personal {
+		existing = im.Config.Only(config.Project, config.Personal)
+	}
+	for _, layer := range existing.Layers {
+		for _, name := range layer.Mentions() {
+			c.names[name] = true
+		}
+	}
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(existing.Servers))) {
+		for _, identity := range c.identities(existing.Servers[name], nil) {
+			c.known[identity] = known{name, existing.Servers[name]}
+		}
+	}
+	for _, r := range existing.Permissions.Rules {
+		if r.When == nil && c.stated[r.Tool] != config.Deny && r.Action != config.Allow {
+			c.stated[r.Tool] = r.Action
+		}
+	}
+	return c
+}
+
+func (c *Change) secret(name string) (string, bool, error) {
+	if value, ok := c.Secrets[name]; ok {
+		return value, true, nil
+	}
+	return c.lookup(name)
+}
+
+// identities say what a server runs or reaches: as it is written, and with its secrets filled in.
+// `npx -y PACKAGE` and the locked entry for that package are the same server.
+func (c *Change) identities(s *config.Server, secrets map[string]string) [2]string {
+	var identities [2]string
+	for i := range identities {
+		text := func(t config.Text) string {
+			for _, p := range t.Placeholders() {
+				if i == 0 || p.Source != config.FromSecret {
+					continue
+				}
+				if value, set, _ := c.secret(p.Name); set || secrets[p.Name] != "" {
+					t.Value = strings.Replace(t.Value, p.String(), cmp.Or(secrets[p.Name], value), 1)
+				}
+			}
+			return t.Value
+		}
+		var words []string
+		for _, word := range slices.Concat(s.Command, s.Args) {
+			words = append(words, text(word))
+		}
+		use, version := s.Use, s.Version
+		if name, stated, args, ok := npmPackage(words); ok {
+			use, version, words = "npm:"+name, stated, args
+		}
+		words = append(words, "", use, version, text(s.URL), text(s.Spec), text(s.Cwd), text(s.OAuth.ClientID))
+		for _, file := range s.EnvFiles {
+			words = append(words, text(file))
+		}
+		for _, pairs := range []map[string]config.Text{s.Environment, s.Headers} {
+			for _, name := range slices.Sorted(maps.Keys(pairs)) {
+				words = append(words, name, text(pairs[name]))
+			}
+		}
+		identities[i] = fmt.Sprintf("%q %q %q", words, s.Tools.Include, s.Tools.Exclude)
+	}
+	return identities
+}
+
+// missing keeps those of the secrets that the server names: a teammate has the entry from git, and the values only here.
+func (k known) missing(secrets map[string]string) map[string]string {
+	named := map[string]string{}
+	texts := slices.Concat(k.server.Command, k.server.Args, []config.Text{k.server.URL, k.server.OAuth.ClientSecret},
+		slices.Collect(maps.Values(k.server.Environment)), slices.Collect(maps.Values(k.server.Headers)))
+	for _, text := range texts {
+		for _, p := range text.Placeholders() {
+			if value, ok := secrets[p.Name]; ok && p.Source == config.FromSecret {
+				named[p.Name] = value
+			}
+		}
+	}
+	return named
+}
+
+func (c *Change) freeName(wanted string, client *Client) string {
+	name := tidyName(wanted)
+	stem := name[:min(len(name), 80)]
+	if c.names[name] {
+		name = tidyName(stem + "-" + client.ID)
+	}
+	for n := 2; c.names[name]; n++ {
+		name = tidyName(fmt.Sprintf("%s-%s-%d", stem, client.ID, n))
+	}
+	return name
+}
+
+func (c *Change) add(name string, definition jsontext.Value, server *config.Server, identities [2]string, own bool) {
+	c.names[name], c.servers[name], c.Added = true, definition, append(c.Added, name)
+	for _, identity := range identities {
+		c.known[identity] = known{name, server}
+	}
+	if own {
+		c.Own = append(c.Own, name)
+	}
+}
+
+func (c *Change) restrict(server *Outcome, tool string, action config.Action) {
+	name := server.As + "__" + strings.NewReplacer("[", `\[`, "{", `\{`, "}", `\}`, `\`, `\\`).Replace(tool)
+	if server.restricted[name] != config.Deny {
+		server.restricted[name] = action
+	}
+	if c.stated[name] != config.Deny && c.stated[name] != action {
+		c.stated[name], c.Permissions[name] = action, action
+	}
+}
+
+// finish drops the secrets that are stored already, and reports whether anything is left to do.
+func (c *Change) finish() bool {
+	maps.DeleteFunc(c.Secrets, func(name, value string) bool {
+		stored, set, _ := c.lookup(name)
+		return set && stored == value
+	})
+	return len(c.servers)+len(c.Permissions)+len(c.Secrets)+len(c.converted) > 0
+}
+
+// Apply makes the change in the file's text.
+func (c *Change) Apply(e *config.Editor) error {
+	for _, name := range c.Added {
+		if e.Root().Get("mcp", name) != nil {
+			return fmt.Errorf("%s has just been given a server %q; run the import again", c.Path, name)
+		}
+	}
+	for _, path := range c.converted {
+		gone := e.Root().Get(path...)
+		if gone != nil && len(gone.Parent.Children) == 1 && gone.Parent.Parent != nil {
+			gone = gone.Parent
+		}
+		if err := e.Remove(gone); err != nil {
+			return err
+		}
+	}
+	if err := e.SetMembers([]string{"permissions", "tools"}, c.Permissions); err != nil {
+		return err
+	}
+	return e.SetMembers([]string{"mcp"}, c.servers)
+}

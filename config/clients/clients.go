@@ -1,0 +1,163 @@
+// Package clients reads and edits the config files of other MCP clients, as one table of dialects.
+package clients
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"aura/config/diag"
+	"aura/config/home"
+)
+
+// Client is one row of the table: where a client keeps its servers, and how it writes them.
+type Client struct {
+	ID   string // as a user types it
+	Name string
+
+	aliases []string
+	// user and project list the files that the client reads. The first that exists is the one to edit, or else the first.
+	// A user file starts with ~, a folder named in userFolder, or a variable.
+	user, project []string
+	key           string        // the object that holds the servers
+	timeoutUnit   time.Duration // zero where it has no timeout field
+	expandsBare   bool          // it fills in $NAME
+	ownBraces     bool          // it has {env:…} and {file:…}, as aura does
+	inherits      bool          // its servers get all of its variables
+	folderless    bool          // it has no notion of a project
+	policy        func(*Source) // reads its rules and switches that stand outside the entries
+	entry         func(Launch) any
+	reload        string // what makes it read its file again
+}
+
+// All returns the table.
+func All() []*Client {
+	return []*Client{
+		{
+			ID: "claude-code", Name: "Claude Code", aliases: []string{"claude"}, key: "mcpServers",
+			user: []string{"CLAUDE_CONFIG_DIR/.claude.json"}, project: []string{".mcp.json"},
+			timeoutUnit: time.Millisecond, inherits: true, policy: claudePolicy, entry: typedEntry, reload: "start a new session",
+		},
+		{
+			ID: "claude-desktop", Name: "Claude Desktop", key: "mcpServers",
+			user:       []string{"APPS/Claude/claude_desktop_config.json"},
+			folderless: true, entry: plainEntry, reload: "quit it and open it again",
+		},
+		{
+			ID: "codex", Name: "Codex", key: "mcp_servers",
+			user: []string{"CODEX_HOME/config.toml"}, project: []string{".codex/config.toml"},
+			entry: codexEntry, reload: "start a new session",
+		},
+		{
+			ID: "cursor", Name: "Cursor", key: "mcpServers",
+			user: []string{"~/.cursor/mcp.json"}, project: []string{".cursor/mcp.json"},
+			inherits: true, policy: cursorPolicy, entry: cursorEntry, reload: "turn aura on in its MCP settings",
+		},
+		{
+			ID: "gemini", Name: "Gemini CLI", aliases: []string{"gemini-cli"}, key: "mcpServers",
+			user: []string{"GEMINI_CLI_HOME/.gemini/settings.json"}, project: []string{".gemini/settings.json"},
+			timeoutUnit: time.Millisecond, expandsBare: true, inherits: true, policy: geminiPolicy, entry: geminiEntry, reload: "start a new session",
+		},
+		{
+			ID: "opencode", Name: "opencode", key: "mcp",
+			user:        []string{"XDG_CONFIG_HOME/opencode/opencode.json", "XDG_CONFIG_HOME/opencode/opencode.jsonc"},
+			project:     []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"},
+			timeoutUnit: time.Millisecond, ownBraces: true, inherits: true, policy: opencodePolicy, entry: opencodeEntry, reload: "start a new session",
+		},
+		{
+			ID: "vscode", Name: "VS Code", aliases: []string{"code", "vs-code"}, key: "servers",
+			user: []string{"APPS/Code/User/mcp.json"}, project: []string{".vscode/mcp.json"},
+			inherits: true, entry: vscodeEntry, reload: "start aura from its list of MCP servers",
+		},
+		{
+			ID: "windsurf", Name: "Windsurf", key: "mcpServers",
+			user: []string{"~/.codeium/windsurf/mcp_config.json"}, project: []string{".windsurf/mcp_config.json"},
+			inherits: true, folderless: true, entry: plainEntry, reload: "refresh its MCP servers",
+		},
+		{
+			ID: "zed", Name: "Zed", key: "context_servers",
+			user: []string{"XDG_CONFIG_HOME/zed/settings.json"}, project: []string{".zed/settings.json"},
+			timeoutUnit: time.Second, inherits: true, policy: zedPolicy, entry: plainEntry, reload: "look for aura in its agent settings",
+		},
+	}
+}
+
+// cline is the dialect of Cline and Roo Code, whose files can be imported by name.
+func cline() *Client {
+	return &Client{ID: "cline", Name: "Cline or Roo Code", key: "mcpServers", project: []string{".roo/mcp.json"}, timeoutUnit: time.Second}
+}
+
+// IDs returns the names that a user can type.
+func IDs() []string {
+	var ids []string
+	for _, client := range All() {
+		ids = append(ids, client.ID)
+	}
+	return ids
+}
+
+// Find returns the client that a user names.
+func Find(id string) (*Client, error) {
+	for _, client := range All() {
+		if lower := strings.ToLower(id); client.ID == lower || slices.Contains(client.aliases, lower) {
+			return client, nil
+		}
+	}
+	return nil, fmt.Errorf("unknown client %q; %s", id, cmp.Or(diag.DidYouMean(id, IDs()), "use "+diag.OneOf(IDs())))
+}
+
+// userFiles returns where the client's files for this user would be.
+func (c *Client) userFiles(env home.Env) []string {
+	var paths []string
+	for _, pattern := range c.user {
+		first, rest, _ := strings.Cut(pattern, "/")
+		if folder := userFolder(first, env); filepath.IsAbs(folder) {
+			paths = append(paths, filepath.Join(folder, rest))
+		}
+	}
+	return paths
+}
+
+func userFolder(name string, env home.Env) string {
+	if name == "APPS" {
+		if runtime.GOOS == "darwin" {
+			return under(env["HOME"], "Library/Application Support")
+		}
+		name = "XDG_CONFIG_HOME"
+	}
+	if filepath.IsAbs(env[name]) {
+		return env[name]
+	}
+	return under(env["HOME"], map[string]string{"XDG_CONFIG_HOME": ".config", "CODEX_HOME": ".codex"}[name])
+}
+
+// under is empty where there is no folder to be under.
+func under(folder, path string) string {
+	if folder == "" {
+		return ""
+	}
+	return filepath.Join(folder, path)
+}
+
+func (c *Client) projectFiles(root string) []string {
+	var paths []string
+	for _, name := range c.project {
+		paths = append(paths, filepath.Join(root, name))
+	}
+	return paths
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}

@@ -1,0 +1,160 @@
+package clients
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"aura/config"
+	"aura/config/credential"
+	"aura/config/jsonc"
+)
+
+func (c *converter) local() {
+	words := c.words()
+	if len(words) == 0 {
+		return
+	}
+	c.Environment = c.texts(c.field("command", "env"), c.field("env"), c.field("environment"))
+	own := maps.Clone(c.Environment)
+	forward := func(name string) {
+		if _, set := c.Environment[name]; !set && name != "" && name == leadingName(name) && !slices.Contains([]string{"PATH", "HOME", "PWD"}, name) {
+			c.Environment[name] = "{env:" + name + ":-}"
+		}
+	}
+	for _, variable := range c.field("env_vars").Items() {
+		forward(cmp.Or(variable.Str(), variable.Get("name").Str()))
+	}
+	program := filepath.Base(words[0])
+	shell := slices.Contains([]string{"sh", "bash", "zsh", "dash", "fish"}, program)
+	for i, word := range words {
+		flag := credential.Flag(words, i)
+		if (program == "docker" || program == "podman") && (flag == "-e" || flag == "--env") {
+			forward(word)
+		}
+		// A script fills in its own variables, and so do bridges such as mcp-remote, from the entry's environment.
+		script := shell && strings.HasSuffix(flag, "c")
+		c.Command = append(c.Command, c.text(word, func(name string) bool {
+			if script && name == strings.ToUpper(name) {
+				forward(name)
+			}
+			_, set := own[name]
+			return script || set && i > 0
+		}))
+		if strings.Index(word, `:\`) == 1 {
+			c.notef("%s is a Windows path", word)
+		}
+	}
+	c.EnvFile = c.path(c.field("envFile").Str())
+	for _, glob := range c.field("dev", "watch").Strings() {
+		c.Watch = append(c.Watch, c.path(glob))
+	}
+	c.workingFolder()
+	c.inherited(words)
+}
+
+// words returns the program and its arguments.
+func (c *converter) words() []string {
+	command, args := c.entry.Get("command"), c.field("args")
+	if command.Is(jsonc.Object) { // older Zed
+		command, args = c.field("command", "path"), c.field("command", "args")
+	} else {
+		c.field("command")
+	}
+	words := command.Strings()
+	if first, _, spaced := strings.Cut(command.Str(), " "); spaced && !exists(command.Text) && !exists(under(c.root, command.Text)) {
+		// A space is often part of a path. It ends the program only if what comes before it is one.
+		if split, err := config.SplitCommand(command.Text); err == nil && (!strings.ContainsAny(first, `/\`) || first[0] == '"' || isFile(first) || isFile(under(c.root, first))) {
+			words = split
+		}
+	}
+	if len(words) == 0 {
+		return nil
+	}
+	words = append(words, args.Strings()...)
+	if len(words) > 2 && strings.TrimSuffix(strings.ToLower(words[0]), ".exe") == "cmd" && strings.EqualFold(words[1], "/c") {
+		c.notef("dropped \"cmd /c\", which only Windows needs")
+		if words = words[2:]; len(words) == 1 {
+			if split, err := config.SplitCommand(words[0]); err == nil {
+				words = split
+			}
+		}
+	}
+	return words
+}
+
+// path converts a path that starts at the client's project folder.
+func (c *converter) path(stated string) string {
+	path := c.text(stated, nil)
+	if path == "" || strings.IndexAny(path, "/~{") == 0 {
+		return path
+	}
+	if c.Scope == config.Global {
+		return filepath.Join(cmp.Or(c.root, "{project}"), path)
+	}
+	return filepath.Join(c.rebased("."), path)
+}
+
+// workingFolder keeps relative paths right. Clients start a server in the project, and aura beside the file that defines it.
+func (c *converter) workingFolder() {
+	relative := func(word string) bool {
+		return word == "." || strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../") || strings.HasSuffix(word, "-cwd") ||
+			c.root != "" && filepath.IsLocal(word) && isFile(filepath.Join(c.root, word))
+	}
+	if c.Cwd = c.path(c.field("cwd").Str()); c.Cwd != "" {
+		return
+	}
+	if c.Scope != config.Global && c.rebased(".") != "." || c.Scope == config.Global && slices.ContainsFunc(c.Command, relative) {
+		c.Cwd = c.path(".")
+	}
+}
+
+// inherited names the variables that the server may have been getting from its client's environment.
+func (c *converter) inherited(words []string) {
+	if !c.Client.inherits {
+		return
+	}
+	hints := credential.Words(c.entry.Name() + " " + strings.Join(words[:min(len(words), 8)], " "))
+	var likely []string
+	for _, name := range slices.Concat([]string{"AWS_PROFILE", "AWS_REGION"}, slices.Sorted(maps.Keys(c.place.Env))) {
+		family, _, _ := strings.Cut(strings.ToLower(name), "_")
+		generic := len(family) < 3 || slices.Contains([]string{"home", "path", "user", "pwd", "tmp", "tmpdir", "lang", "term", "shell", "npm", "node", "aura", "mcp", "work", "root"}, family)
+		_, stated := c.Environment[name]
+		if !generic && !stated && !slices.Contains(likely, name) &&
+			slices.ContainsFunc(hints, func(word string) bool { return word == family || word == family+"labs" }) {
+			likely = append(likely, name)
+		}
+	}
+	if likely != nil {
+		c.notef("not carried over: %s, which it may inherit from %s; add \"NAME\": \"{env:NAME}\" to its \"environment\"", strings.Join(likely, ", "), c.Client.Name)
+	}
+}
+
+// npmPackage reads `npx -y PACKAGE ARGS…`. It reports false for any other command, or one that a lock cannot stand in for.
+func npmPackage(command []string) (name, version string, args []string, ok bool) {
+	if len(command) < 2 || filepath.Base(command[0]) != "npx" {
+		return "", "", nil, false
+	}
+	if command = command[1:]; len(command) > 1 && (command[0] == "-y" || command[0] == "--yes") {
+		command = command[1:]
+	} else if !strings.Contains(command[0], "@") {
+		return "", "", nil, false // without -y, a plain name is as likely the project's own dependency
+	}
+	name = command[0]
+	if at := strings.LastIndexByte(name, '@'); at > 0 {
+		name, version = name[:at], strings.TrimPrefix(name[at+1:], "latest")
+	}
+	_, err := semver.NewConstraint(cmp.Or(version, "*"))
+	plain := name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.@/") == "" && strings.IndexAny(name, "-./") != 0
+	scoped := strings.HasPrefix(name, "@") == strings.Contains(name, "/")
+	return name, version, command[1:], err == nil && plain && scoped
+}
+
+// isAura reports whether a command is the one that `aura connect` writes.
+func isAura(command []string) bool {
+	return len(command) > 1 && filepath.Base(command[0]) == "aura" && slices.Contains(command, "serve")
+}

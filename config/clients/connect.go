@@ -1,0 +1,112 @@
+package clients
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"aura/config/atomicfile"
+	"aura/config/jsonc"
+)
+
+// Connect writes the entry, and takes out those named in retire. It reports whether the file changed.
+func (l *Link) Connect(retire []string) (changed bool, err error) {
+	perm := fs.FileMode(0o600)
+	if l.launch.Committed {
+		perm = 0o644
+	}
+	err = atomicfile.Update(l.File, perm, func(old []byte) ([]byte, error) {
+		f := &file{path: l.File, data: old}
+		gone, err := l.wire(f, retire)
+		if changed = f.undo != nil; err != nil || !changed {
+			return old, err
+		}
+		// The record comes first: an entry must never be out of the file and nowhere else.
+		return f.data, l.record().Update(func(r *record) error {
+			if tree, _ := parseTree(l.File, old); tree.Get(l.Client.key, l.Entry) == nil {
+				r.Undo, r.Created = nil, old == nil
+			} else if r.After != sha256.Sum256(old) || len(r.Undo) == 0 {
+				r.Undo, f.undo = nil, nil // the user has edited it since, so only the meaning can be undone
+			}
+			r.Undo = slices.Concat(f.undo, r.Undo)
+			r.After, r.Retired = sha256.Sum256(f.data), append(gone, r.Retired...)
+			return nil
+		})
+	})
+	return changed, err
+}
+
+func (l *Link) wire(f *file, retire []string) ([]retired, error) {
+	tree, err := f.tree()
+	if err != nil {
+		return nil, err
+	}
+	path := []string{l.Client.key, l.Entry}
+	if existing := tree.Get(path...); existing != nil && !isAura(commandOf(existing)) && commandOf(existing)[0] != l.launch.Program {
+		return nil, fmt.Errorf("%s has an entry %q that does not run `aura serve`; rename or remove it first", l.File, l.Entry)
+	} else if err := l.update(f, path, existing); err != nil {
+		return nil, err
+	}
+	var gone []retired
+	for _, entry := range entriesOf(tree) {
+		if slices.Contains(retire, entry.Name()) {
+			text, err := f.cut(pathOf(entry))
+			if err != nil {
+				return nil, err
+			}
+			gone = append(gone, retired{pathOf(entry), text})
+		}
+	}
+	return gone, nil
+}
+
+// update writes the entry. One that is there keeps what the user has added to it, such as flags and variables.
+func (l *Link) update(f *file, path []string, existing *jsonc.Node) error {
+	entry := l.Client.entry(l.launch)
+	if existing == nil {
+		return f.put(path, entry)
+	}
+	data, err := json.Marshal(entry, json.Deterministic(true))
+	if err != nil {
+		return err
+	}
+	fresh, _ := jsonc.Parse(l.File, data)
+	merged := keepAdditions(existing, fresh.Root)
+	if slices.Equal(merged.JSON(), existing.JSON()) {
+		return nil
+	}
+	if !f.toml() {
+		return f.edit(func(e *jsonc.Editor) error { return e.SetMembers(path, merged.JSON()) })
+	}
+	return f.put(path, merged.JSON())
+}
+
+// keepAdditions lays a fresh entry over an existing one.
+func keepAdditions(existing, fresh *jsonc.Node) *jsonc.Node {
+	merged := existing.Emptied()
+	switch {
+	case existing.Is(jsonc.Object) && fresh.Is(jsonc.Object):
+		for _, member := range existing.Members() {
+			merged.Put(member)
+		}
+		for _, member := range fresh.Members() {
+			if old := existing.Get(member.Name()); old != nil {
+				member = keepAdditions(old, member)
+			}
+			merged.Put(member)
+		}
+	case !existing.Is(jsonc.Array) || !fresh.Is(jsonc.Array):
+		return fresh
+	case existing.Name() == "command":
+		merged.Children = slices.Concat(fresh.Children[:1], existing.Children[1:])
+	case existing.Name() == "env_vars":
+		have := existing.Strings()
+		merged.Children = slices.Concat(existing.Children, slices.DeleteFunc(slices.Clone(fresh.Children), func(n *jsonc.Node) bool { return slices.Contains(have, n.Text) }))
+	default:
+		return existing
+	}
+	return merged
+}

@@ -1,0 +1,94 @@
+package clients
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"aura/config/atomicfile"
+	"aura/config/textfile"
+)
+
+// record is what disconnecting needs. It may hold the secrets of retired entries, and is private like the secret file.
+type record struct {
+	After   [sha256.Size]byte `json:"after"` // of the file as connect left it; Undo applies only to that
+	Undo    []textfile.Patch  `json:"undo"`
+	Created bool              `json:"created"`
+	Retired []retired         `json:"retired"`
+}
+
+type retired struct {
+	Path  []string `json:"path"`
+	Entry string   `json:"entry"`
+}
+
+func (l *Link) record() atomicfile.State[record] {
+	sum := sha256.Sum256([]byte(l.File + "\x00" + l.Entry))
+	return atomicfile.State[record]{Path: filepath.Join(l.dirs.State, "clients", fmt.Sprintf("%s-%x.json", l.Client.ID, sum[:8])), Version: 1}
+}
+
+// Disconnect takes the entry out and puts back those that Connect retired, whose names it returns.
+// A file that nothing else has changed gets its old bytes back.
+func (l *Link) Disconnect() (changed bool, restored []string, err error) {
+	if !exists(l.File) {
+		return false, nil, nil
+	}
+	r, err := l.record().Read()
+	if err != nil {
+		return false, nil, err
+	}
+	empty := false
+	err = atomicfile.Update(l.File, 0o600, func(old []byte) ([]byte, error) {
+		f := &file{path: l.File, data: old}
+		var err error
+		if restored, err = l.unwire(f, r); err != nil {
+			return nil, err
+		}
+		if len(r.Undo) > 0 && r.After == sha256.Sum256(old) {
+			f.data = old
+			for _, patch := range r.Undo {
+				f.data = patch.Apply(f.data)
+			}
+		}
+		changed, empty = f.undo != nil, r.Created && len(f.data) == 0
+		return f.data, nil
+	})
+	if err != nil {
+		return false, nil, err
+	}
+	if empty {
+		_ = os.Remove(l.File)
+		if filepath.Dir(l.File) != l.place.Project && filepath.Dir(l.File) != l.place.Env["HOME"] {
+			_ = os.Remove(filepath.Dir(l.File)) // which fails unless it is empty
+		}
+	}
+	if err := os.Remove(l.record().Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return changed, restored, err
+	}
+	return changed, restored, nil
+}
+
+func (l *Link) unwire(f *file, r record) ([]string, error) {
+	tree, err := f.tree()
+	if err != nil {
+		return nil, err
+	}
+	restored := map[string]bool{}
+	for _, entry := range r.Retired {
+		if name := entry.Path[len(entry.Path)-1]; tree.Get(entry.Path...) == nil && !restored[name] {
+			if err := f.paste(entry.Path, entry.Entry); err != nil {
+				return nil, err
+			}
+			restored[name] = true
+		}
+	}
+	if command := commandOf(tree.Get(l.Client.key, l.Entry)); isAura(command) || command[0] == l.launch.Program {
+		_, err = f.cut([]string{l.Client.key, l.Entry})
+	}
+	return slices.Sorted(maps.Keys(restored)), err
+}

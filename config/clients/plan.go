@@ -1,0 +1,202 @@
+package clients
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"aura/config"
+	"aura/config/diag"
+	"aura/config/home"
+	"aura/config/jsonc"
+)
+
+// Result is what becomes of one server of a client's file.
+type Result string
+
+// The results.
+const (
+	Added   Result = "add"
+	Present Result = "present" // aura has the same server, or an earlier file brings it
+	Skipped Result = "skip"
+)
+
+// Outcome accounts for one server of a client's file.
+type Outcome struct {
+	Name     string   `json:"name"`
+	Result   Result   `json:"result"`
+	As       string   `json:"as,omitzero"` // its name in aura
+	Summary  string   `json:"summary"`     // what it runs or reaches, or why it is skipped
+	Disabled bool     `json:"disabled,omitzero"`
+	Package  string   `json:"package,omitzero"` // the npm package that a locked entry could stand for
+	Secrets  []string `json:"secrets,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
+
+	Source *Source `json:"-"`
+
+	restricted map[string]config.Action // its client's denies and asks, by aura's name for the tools
+}
+
+// Plan is an import that is worked out and not yet made.
+type Plan struct {
+	Outcomes []*Outcome
+	Changes  []*Change // lowest scope first; only those that change something
+}
+
+// Importer works out imports into a config.
+type Importer struct {
+	Config *config.Config
+	Dirs   home.Dirs
+	// Secret returns what {secret:name} stands for in a file of the scope.
+	Secret func(scope config.Scope, name string) (value string, set bool, err error)
+	Lock   bool // turn `npx -y PACKAGE` into a locked entry
+}
+
+// Plan accounts for each server of the sources.
+func (im Importer) Plan(sources []*Source) (*Plan, error) {
+	plan, changes := &Plan{}, map[config.Scope]*Change{}
+	scopes := []config.Scope{config.Global, config.Project, config.Personal}
+	for _, scope := range scopes {
+		changes[scope] = im.change(scope)
+	}
+	for _, source := range sources {
+		for _, entry := range source.entries {
+			outcome, err := im.place(changes[source.Scope], source, entry)
+			if err != nil {
+				return nil, err
+			}
+			plan.Outcomes = append(plan.Outcomes, outcome)
+		}
+	}
+	for _, outcome := range plan.Outcomes {
+		for _, r := range outcome.Source.rules {
+			if tool := r.tool(outcome.Name); tool != "" && outcome.As != "" {
+				changes[r.scope].restrict(outcome, tool, r.action)
+			}
+		}
+	}
+	for _, scope := range scopes {
+		if change := changes[scope]; change.finish() {
+			plan.Changes = append(plan.Changes, change)
+		}
+	}
+	return plan, nil
+}
+
+func (im Importer) place(change *Change, source *Source, entry *jsonc.Node) (*Outcome, error) {
+	outcome := &Outcome{Name: entry.Name(), Result: Skipped, Source: source, restricted: map[string]config.Action{}}
+	if config.Canonical(source.Path) == config.Canonical(change.Path) && entry.Parent == source.tree.Get("mcp") {
+		outcome.Result, outcome.As, outcome.Summary = Present, entry.Name(), "it is in this very file"
+		return outcome, nil
+	}
+	c := source.convert(entry, filepath.Dir(change.Path))
+	switch {
+	case c.URL == "" && c.Command == nil:
+		outcome.Summary = "it has no command or URL: it is an extension's, or only adjusts another file's"
+		return outcome, nil
+	case isAura(c.Command) || strings.Contains(c.URL, "/gateway/mcp") && strings.HasPrefix(entry.Name(), "aura"):
+		outcome.Summary = "it is aura itself"
+		return outcome, nil
+	}
+	name, version, args, lockable := npmPackage(c.Command)
+	if lockable && im.Lock {
+		c.Use, c.Version, c.Args, c.Command = "npm:"+name, version, args, nil
+	}
+	literal, err := json.Marshal(c.definition, json.Deterministic(true))
+	if err != nil {
+		return nil, fmt.Errorf("%s: server %q: %w", source.Path, entry.Name(), err)
+	}
+	keeper := config.Keeper{Lookup: change.secret}
+	moved, secrets, err := keeper.Take(tidyName(entry.Name()), literal)
+	if err != nil {
+		return nil, err
+	}
+	server, problem := change.check(moved)
+	if problem != "" {
+		outcome.Summary = problem
+		return outcome, nil
+	}
+	_, outcome.Summary = server.Summary()
+	outcome.Disabled, outcome.Notes = server.Disabled, c.notes
+	identities := change.identities(server, keeper.Taken)
+	if twin := cmp.Or(change.known[identities[0]], change.known[identities[1]]); twin.server != nil {
+		outcome.Result, outcome.As, outcome.Notes = Present, twin.name, differences(twin.server, server)
+		keeper.Taken = twin.missing(keeper.Taken)
+		outcome.Secrets = slices.Sorted(maps.Keys(keeper.Taken))
+	} else {
+		outcome.Result, outcome.As, outcome.Secrets = Added, change.freeName(entry.Name(), source.Client), secrets
+		if outcome.As != tidyName(entry.Name()) {
+			outcome.Notes = append(outcome.Notes, fmt.Sprintf("a different server has the name %q, and is left as it is", tidyName(entry.Name())))
+		}
+		if lockable && !im.Lock {
+			outcome.Package = name
+		}
+		change.add(outcome.As, moved, server, identities, source.Own)
+	}
+	maps.Copy(change.Secrets, keeper.Taken)
+	for tool, action := range c.restricted {
+		change.restrict(outcome, tool, action)
+	}
+	if config.Canonical(source.Path) == config.Canonical(change.Path) {
+		change.converted = append(change.converted, pathOf(entry))
+	}
+	return outcome, nil
+}
+
+// covers reports whether a server that is present would be as usable and as restricted through aura as it is in its client.
+func (p *Plan) covers(outcome *Outcome, c *config.Config) bool {
+	if server := c.Servers[outcome.As]; server == nil || server.Disabled && !outcome.Disabled {
+		return false
+	}
+	for tool, action := range outcome.restricted {
+		if !slices.ContainsFunc(c.Permissions.Rules, func(r config.Rule) bool {
+			return r.Tool == tool && r.When == nil && (r.Action == action || r.Action == config.Deny)
+		}) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(p.Changes, func(change *Change) bool {
+		return slices.ContainsFunc(outcome.Secrets, func(name string) bool { return change.Secrets[name] != "" })
+	})
+}
+
+// differences names the settings of a duplicate that are lost by merging it.
+func differences(kept, duplicate *config.Server) []string {
+	var notes []string
+	if duplicate.Timeout != 0 && duplicate.Timeout != kept.Timeout {
+		notes = append(notes, fmt.Sprintf("not carried over: its timeout of %v", duplicate.Timeout))
+	}
+	if duplicate.Disabled && !kept.Disabled {
+		notes = append(notes, "it is off in this client, and stays on in aura")
+	} else if kept.Disabled && !duplicate.Disabled {
+		notes = append(notes, "it is on in this client and off in aura: `aura mcp enable` turns it on")
+	}
+	return notes
+}
+
+func pathOf(n *jsonc.Node) []string {
+	var path []string
+	for ; n.Parent != nil; n = n.Parent {
+		path = append(path, n.Name())
+	}
+	slices.Reverse(path)
+	return path
+}
+
+// check reads a definition as aura would, and says why if it could not.
+func (c *Change) check(definition jsontext.Value) (*config.Server, string) {
+	const name = "it"
+	merged := config.Merge([]*config.Layer{config.ParseLayer(c.Path, c.Scope, slices.Concat([]byte(`{"mcp":{"`+name+`":`), definition, []byte("}}")))})
+	for _, d := range merged.Diagnostics {
+		if d.Severity == diag.Error {
+			return nil, strings.Replace(d.Message, ` in server "`+name+`"`, "", 1)
+		}
+	}
+	return merged.Servers[name], ""
+}

@@ -1,0 +1,213 @@
+package clients
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"aura/config"
+	"aura/config/jsonc"
+)
+
+// rule is a client's deny or ask, which would stop matching once the server is behind aura.
+type rule struct {
+	// pattern is a server's name, then separator, then a tool's; either may end in *. A server's name alone means all its tools.
+	pattern, separator string
+	action             config.Action
+	scope              config.Scope // of the file that states it
+}
+
+// tool returns the glob of the server's tools that the rule covers, or "".
+func (r rule) tool(server string) string {
+	// Clients differ in whether they tidy a server's name first.
+	tidy := strings.Map(func(c rune) rune {
+		if wordCharacter(c) || c == '-' {
+			return c
+		}
+		return '_'
+	}, server)
+	for _, name := range []string{server, tidy} {
+		if tool, ok := strings.CutPrefix(r.pattern, name+r.separator); ok {
+			return tool
+		}
+		if r.pattern == name && r.separator != "_" { // with "_", a bare word is one of the client's own tools
+			return "*"
+		}
+		servers, tool, _ := strings.Cut(r.pattern, r.separator)
+		if matched, _ := path.Match(servers, name); matched && strings.Contains(servers, "*") {
+			return cmp.Or(tool, "*")
+		}
+	}
+	return ""
+}
+
+func (s *Source) addRule(scope config.Scope, pattern, separator string, action config.Action) {
+	// A file that is named has one destination, except that the user's own rules stay out of a committed file.
+	if s.named && scope == config.Global && s.Scope == config.Project && !s.Own {
+		scope = config.Personal
+	} else if s.named && (scope != config.Personal || s.Scope != config.Project) {
+		scope = s.Scope
+	}
+	if action != "" {
+		s.rules = append(s.rules, rule{pattern, separator, action, scope})
+	}
+}
+
+// strict returns the action that a client's word for an outcome means, or "" for one that lets the call run.
+func strict(word string) config.Action {
+	switch word {
+	case "deny", "false":
+		return config.Deny
+	case "ask", "ask_user", "confirm", "prompt":
+		return config.Ask
+	}
+	return ""
+}
+
+// projectRoot is the folder of the client's project settings that bear on this file's servers.
+func (s *Source) projectRoot() string { return cmp.Or(s.root, s.place.Project) }
+
+func claudePolicy(s *Source) {
+	env := s.place.Env
+	user := cmp.Or(env["CLAUDE_CONFIG_DIR"], under(env["HOME"], ".claude"))
+	read := func(scope config.Scope, settings *jsonc.Node) {
+		for _, action := range []config.Action{config.Deny, config.Ask} {
+			for _, item := range settings.Get("permissions", string(action)).Strings() {
+				if pattern, ok := strings.CutPrefix(item, "mcp__"); ok {
+					pattern, _, _ = strings.Cut(pattern, "(") // a condition on arguments is widened to the whole tool
+					s.addRule(scope, pattern, "__", action)
+				}
+			}
+		}
+		if !s.Own {
+			s.turnOff(settings.Get("disabledMcpjsonServers").Strings())
+		}
+	}
+	read(config.Global, s.companion(user, "settings.json"))
+	if folder := filepath.Join(s.projectRoot(), ".claude"); folder != user {
+		read(config.Project, s.companion(folder, "settings.json"))
+		read(config.Personal, s.companion(folder, "settings.local.json"))
+	}
+	read(s.Scope, s.tree)
+	project := s.claudeProject(s.companion(userFolder("CLAUDE_CONFIG_DIR", env), ".claude.json"))
+	if s.Scope != config.Global {
+		s.turnOff(slices.Concat(project.Get("disabledMcpServers").Strings(), project.Get("disabledMcpjsonServers").Strings()))
+	} else if off := project.Get("disabledMcpServers").Strings(); off != nil {
+		s.Notes = append(s.Notes, "not carried over: this project turns off "+strings.Join(off, ", ")+"; run `aura mcp disable --local NAME`")
+	}
+	others := 0
+	for _, other := range s.tree.Get("projects").Members() {
+		if other != s.claudeProject(s.tree) && len(other.Get("mcpServers").Members()) > 0 && (s.named || s.Scope == config.Global) {
+			if others++; others <= 10 {
+				s.Notes = append(s.Notes, "it also has servers for "+other.Name()+"; run `aura import` there")
+			}
+		}
+	}
+}
+
+func (s *Source) turnOff(servers []string) {
+	for _, name := range servers {
+		s.off[name] = true
+	}
+}
+
+// eachSettings visits a client's settings for the user and for the project, either of which can restrict this file's servers.
+func (s *Source) eachSettings(visit func(config.Scope, *jsonc.Node)) {
+	visit(s.Scope, s.tree)
+	user := s.Client.userFiles(s.place.Env)
+	for _, file := range slices.Concat(user, s.Client.projectFiles(s.projectRoot())) {
+		scope := config.Project
+		if slices.Contains(user, file) {
+			scope = config.Global
+		}
+		if file != s.Path {
+			visit(scope, s.companion(filepath.Split(file)))
+		}
+	}
+}
+
+func cursorPolicy(s *Source) {
+	read := func(scope config.Scope, settings *jsonc.Node) {
+		for _, item := range settings.Get("permissions", "deny").Strings() {
+			if pattern, ok := strings.CutPrefix(item, "Mcp("); ok {
+				s.addRule(scope, strings.TrimSuffix(pattern, ")"), ":", config.Deny)
+			}
+		}
+	}
+	read(config.Global, s.companion(s.place.Env["HOME"], ".cursor/cli-config.json"))
+	read(config.Project, s.companion(s.projectRoot(), ".cursor/cli.json"))
+}
+
+func geminiPolicy(s *Source) {
+	named := func(scope config.Scope, name string, action config.Action) {
+		if pattern, ok := strings.CutPrefix(name, "mcp_"); ok {
+			s.addRule(scope, pattern, "_", action)
+		} else if strings.Contains(name, "__") {
+			s.addRule(scope, name, "__", action)
+		}
+	}
+	s.eachSettings(func(scope config.Scope, settings *jsonc.Node) {
+		for _, name := range slices.Concat(settings.Get("tools", "exclude").Strings(), settings.Get("excludeTools").Strings()) {
+			named(scope, name, config.Deny)
+		}
+	})
+	s.turnOff(slices.Concat(s.tree.Get("mcp", "excluded").Strings(), s.tree.Get("excludeMCPServers").Strings()))
+	allowed := slices.Concat(s.tree.Get("mcp", "allowed").Strings(), s.tree.Get("allowMCPServers").Strings())
+	user := under(userFolder("GEMINI_CLI_HOME", s.place.Env), ".gemini")
+	switches := s.companion(user, "mcp-server-enablement.json")
+	for _, entry := range s.entries {
+		if name := entry.Name(); allowed != nil && !slices.Contains(allowed, name) || switches.Get(strings.ToLower(name), "enabled").False() {
+			s.off[name] = true
+		}
+	}
+	for i, folder := range []string{user, filepath.Join(s.projectRoot(), ".gemini")} {
+		scope := []config.Scope{config.Global, config.Project}[i]
+		files, _ := filepath.Glob(under(folder, "policies/*.toml"))
+		for _, file := range files {
+			for _, policy := range s.companion(filepath.Split(file)).Get("rule").Items() {
+				action, tools := strict(policy.Get("decision").Str()), policy.Get("toolName").Strings()
+				server := policy.Get("mcpName").Str()
+				if server != "" && tools == nil {
+					tools = []string{"*"}
+				}
+				for _, tool := range tools {
+					if server != "" {
+						s.addRule(scope, server+"__"+tool, "__", action)
+					} else {
+						named(scope, tool, action)
+					}
+				}
+			}
+		}
+	}
+}
+
+func opencodePolicy(s *Source) {
+	s.eachSettings(func(scope config.Scope, settings *jsonc.Node) {
+		s.addRule(scope, "*", "_", strict(settings.Get("permission").Str()))
+		for _, tool := range slices.Concat(settings.Get("tools").Members(), settings.Get("permission").Members()) {
+			s.addRule(scope, tool.Name(), "_", strict(cmp.Or(tool.Str(), tool.Get("*").Str())))
+		}
+	})
+	if slices.ContainsFunc(s.tree.Get("agent").Members(), func(agent *jsonc.Node) bool { return agent.Get("tools").Set() || agent.Get("permission").Set() }) {
+		s.Notes = append(s.Notes, `not carried over: the tools and permissions of each "agent"; behind aura a tool is named aura_SERVER__TOOL`)
+	}
+}
+
+func zedPolicy(s *Source) {
+	s.eachSettings(func(scope config.Scope, settings *jsonc.Node) {
+		agent := settings.Get("agent")
+		for _, tool := range agent.Get("tool_permissions", "tools").Members() {
+			if pattern, ok := strings.CutPrefix(tool.Name(), "mcp:"); ok {
+				s.addRule(scope, pattern, ":", strict(tool.Get("default").Str()))
+			}
+		}
+		for _, server := range agent.Get("profiles", cmp.Or(agent.Get("default_profile").Str(), "write"), "context_servers").Members() {
+			for _, tool := range server.Get("tools").Members() {
+				s.addRule(scope, server.Name()+":"+tool.Name(), ":", strict(tool.Str()))
+			}
+		}
+	})
+}
