@@ -43,7 +43,7 @@ func Expand(server *resolver.Server, plan *resolver.Plan, env home.Env, sources 
 	if server.Standing != resolver.Ready {
 		return nil, &Error{Faults: []error{errors.New(cmp.Or(server.Problem, "it is "+string(server.Standing)))}}
 	}
-	spec := &Spec{Server: server, Project: server.Cwd.Dir}
+	spec := &Spec{Server: server, Project: server.Cwd.Dir, Caller: &Caller{Plan: plan, Env: env}}
 	if server.Scope == config.Global {
 		spec.Project = plan.Folder
 	}

@@ -21,6 +21,9 @@ type Spec struct {
 	Key string
 	// CatalogueKey is Key without the base environment, so that a catalogue cached from a terminal serves any client.
 	CatalogueKey string
+	// UnpinnedKey is what Key was, or would have been, before a lock held the server.
+	UnpinnedKey string
+	Caller      *Caller
 
 	Command []secret.Value
 	Env     map[string]secret.Value // the base environment and the entry's own
@@ -38,6 +41,12 @@ type Spec struct {
 	Inputs   map[string]secret.Value // a built-in server's inputs
 
 	Secrets []secret.Value // the values within the above that logs, errors and the audit must mask
+}
+
+// Caller is what a spec was made from, which pinning and installing its package need. No server gets it.
+type Caller struct {
+	Plan *resolver.Plan
+	Env  home.Env
 }
 
 // Access is a sandbox grant with absolute paths.

@@ -94,6 +94,9 @@ func needs(plan *resolver.Plan) (variables, programs []string) {
 		}
 	}
 	for _, p := range placeholders {
+		if p.Source == config.FromProgram {
+			programs = append(programs, "/") // any of several will do, so only a bare PATH counts as lacking it
+		}
 		if p.Source == config.FromEnv && p.Name != launch.DataVariable {
 			variables = append(variables, p.Name)
 		}
@@ -123,4 +126,18 @@ func join(first, second string) string {
 		}
 	}
 	return strings.Join(folders, string(filepath.ListSeparator))
+}
+
+// Terminal returns env with the login shell's PATH ahead of its own, for callers that bring no environment.
+func (s *Shell) Terminal(env home.Env) home.Env {
+	if s == nil {
+		return env
+	}
+	shell, _, err := s.variables(env)
+	if err != nil {
+		return env
+	}
+	env = maps.Clone(env)
+	env["PATH"] = join(shell["PATH"], env["PATH"])
+	return env
 }

@@ -48,6 +48,9 @@ type answer struct {
 
 // Forget makes the next question go to the shell again.
 func (s *Shell) Forget() {
+	if s == nil {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(s.answers)

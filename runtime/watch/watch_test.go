@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -67,9 +68,10 @@ func TestEveryKindOfChangeIsSeen(t *testing.T) {
 			look := func() {
 				mu.Lock()
 				defer mu.Unlock()
-				for grew := true; grew; {
-					seen = stamp(t, nil, pattern)
-					grew, _ = set.Watch([]string{pattern})
+				read := time.Now()
+				seen = stamp(t, nil, pattern)
+				if err := set.Watch([]string{pattern}, read); err != nil {
+					t.Error(err)
 				}
 			}
 			set = watcher.NewSet(look)

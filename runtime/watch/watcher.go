@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -45,20 +44,24 @@ type Set struct {
 	closed bool
 }
 
-// reach is patterns, as they lie on the disk at one moment.
-type reach struct {
-	names   map[string]bool // a change to any of these counts
-	folders map[string]bool // true for one that a glob ranges over, where a new folder counts too
-	globs   []string
-}
-
 // NewSet returns an empty set. changed runs on a goroutine of its own, and should call Watch again.
 func (w *Watcher) NewSet(changed func()) *Set { return &Set{watcher: w, changed: changed} }
 
-// Watch replaces the set's patterns. It reports whether it now covers more than it did, in which case
-// a change since the files were last read may have gone unseen.
-func (s *Set) Watch(patterns []string) (grew bool, err error) {
+// Watch replaces the set's patterns. read is when the caller began to read the files: a change since then
+// is reported too, although it came before the watch.
+func (s *Set) Watch(patterns []string, read time.Time) error {
 	next := locate(patterns)
+	grew, err := s.cover(next)
+	if grew && next.changedSince(read.Add(-settled)) {
+		s.watcher.mu.Lock()
+		defer s.watcher.mu.Unlock()
+		s.touch()
+	}
+	return err
+}
+
+// cover watches next, and reports whether that is more than the set had.
+func (s *Set) cover(next reach) (grew bool, err error) {
 	w := s.watcher
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -131,42 +134,6 @@ func (w *Watcher) Close() {
 	}
 }
 
-func locate(patterns []string) reach {
-	r := reach{names: map[string]bool{}, folders: map[string]bool{}}
-	follow := func(path string) string {
-		names := trail(path)
-		for _, name := range names {
-			r.names[name] = true
-			if folder := filepath.Dir(name); !r.folders[folder] {
-				r.folders[folder] = false
-			}
-		}
-		return names[len(names)-1]
-	}
-	for _, pattern := range slices.Compact(slices.Sorted(slices.Values(patterns))) {
-		base, glob := Split(pattern)
-		follow(base)
-		if glob == "" {
-			continue
-		}
-		base, err := filepath.EvalSymlinks(base)
-		if err != nil {
-			continue
-		}
-		r.globs = append(r.globs, strings.TrimSuffix(Literal(base), "/")+"/"+glob)
-		files, folders, _ := walk(base, glob) // Stamps reports a glob that is wrong or too wide
-		for _, folder := range folders {
-			r.folders[folder] = true
-		}
-		for _, file := range files {
-			if isType(file, fs.ModeSymlink) {
-				follow(file)
-			}
-		}
-	}
-	return r
-}
-
 func (w *Watcher) start() error {
 	if w.notify != nil {
 		return nil
@@ -230,6 +197,7 @@ func (w *Watcher) touchAll() {
 // touch schedules a report.
 func (s *Set) touch() {
 	switch {
+	case s.closed:
 	case s.timer == nil || !s.timer.Stop():
 		s.first, s.timer = time.Now(), time.AfterFunc(quiet, s.changed)
 	default:
