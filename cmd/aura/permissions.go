@@ -3,7 +3,7 @@ package main
 import "aura/runtime/sandbox"
 
 // permissionCommands are the commands for rules, approvals and the audit.
-func permissionCommands() []command { return []command{auditCommand()} }
+func permissionCommands() []command { return append(ruleCommands(), auditCommand()) }
 
 // sandboxFastPath confines this process and becomes the server, when aura was run again for that.
 func sandboxFastPath(args []string) (status int, handled bool) {

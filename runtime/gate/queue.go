@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,13 +12,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-const (
-	// mostWaiting is for one client of one project, so that one that floods the queue keeps no other out.
-	mostWaiting = 256
-	// A call that the client declined can be approved for a retry for this long, and this many are kept.
-	declinedFor  = 10 * time.Minute
-	mostDeclined = 64
-)
+// mostWaiting is for one client of one project, so that one that floods the queue keeps no other out.
+const mostWaiting = 256
 
 // Answer is what became of an ask.
 type Answer string
@@ -81,15 +77,6 @@ type reply struct {
 	implied    bool // by "always" for another call, so nobody saw this one
 }
 
-// declined is a call that its client said no to, perhaps without showing it to anyone.
-// It never runs, but the user can let the same call through when it is made again.
-type declined struct {
-	*waiter
-
-	until    time.Time
-	approved bool
-}
-
 // Pending lists the calls that wait, oldest first.
 func (g *Gate) Pending() []Request {
 	g.mu.Lock()
@@ -101,7 +88,7 @@ func (g *Gate) Pending() []Request {
 	return pending
 }
 
-// Changed returns a channel that is closed at the next change of Pending.
+// Changed returns a channel that is closed at the next change of Pending or Declined.
 func (g *Gate) Changed() <-chan struct{} {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -116,18 +103,28 @@ type Answered struct {
 	Retry bool `json:"retry"`
 }
 
+// Why an answer is not taken.
+var (
+	ErrNotWaiting = errors.New("it may have been answered or have timed out; `aura approve` lists those that are")
+	ErrOnlyOnce   = errors.New("it can only be approved once")
+)
+
+// NotWaiting is the error for an id that no call has.
+func NotWaiting(id string) error {
+	return fmt.Errorf("no call with the id %q is waiting: %w", id, ErrNotWaiting)
+}
+
 // Answer settles the request with this id.
 func (g *Gate) Answer(id string, answer Answer) (Answered, error) {
 	if !answer.approves() && answer != No {
 		return Answered{}, fmt.Errorf("%q is not an answer; use once, tool, server or no", answer)
 	}
-	gone := fmt.Errorf("no call with the id %q is waiting: it may have been answered or have timed out; `aura approve` lists those that are", id)
 	w, ended := g.find(id)
 	if w == nil {
-		return Answered{}, gone
+		return Answered{}, NotWaiting(id)
 	}
 	if w.OnlyOnce && answer != Once && answer != No {
-		return Answered{}, fmt.Errorf("%s asks every time (%s), so it can only be approved once: run `aura approve %s`", w.Tool, w.Rule, id)
+		return Answered{}, fmt.Errorf("%s asks every time (%s), so %w: run `aura approve %s`", w.Tool, w.Rule, ErrOnlyOnce, id)
 	}
 	if err := g.store(w, answer); err != nil {
 		return Answered{}, err
@@ -136,10 +133,11 @@ func (g *Gate) Answer(id string, answer Answer) (Answered, error) {
 	defer g.mu.Unlock()
 	settled := g.settleLocked(w, reply{answer: answer})
 	if ended != nil {
-		ended.approved = answer == Once
+		ended.answer = answer
+		g.announce()
 	}
 	if g.release(w, answer); !settled && ended == nil {
-		return Answered{}, gone
+		return Answered{}, NotWaiting(id)
 	}
 	return Answered{w.Request, ended != nil}, nil
 }
@@ -232,25 +230,4 @@ func (g *Gate) release(w *waiter, answer Answer) {
 			g.settleLocked(other, reply{answer: answer, implied: true})
 		}
 	}
-}
-
-func (g *Gate) keepDeclined(w *waiter) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.declined = slices.DeleteFunc(g.declined, func(d *declined) bool { return time.Now().After(d.until) })
-	g.declined = slices.Delete(g.declined, 0, max(0, len(g.declined)+1-mostDeclined))
-	g.declined = append(g.declined, &declined{waiter: w, until: time.Now().Add(declinedFor)})
-}
-
-// redeem uses up the approval of a declined call that is the same as this one.
-func (g *Gate) redeem(w *waiter) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	at := slices.IndexFunc(g.declined, func(d *declined) bool {
-		return d.approved && time.Now().Before(d.until) && w.tool != nil && d.tool.owner == w.tool.owner && d.Client == w.Client && d.sameCall(w.Request)
-	})
-	if at >= 0 {
-		g.declined = slices.Delete(g.declined, at, at+1)
-	}
-	return at >= 0
 }

@@ -37,7 +37,7 @@ func Compile(permissions config.Permissions, values config.Values) *Policy {
 			if stated.Action != action {
 				continue
 			}
-			rule := &Rule{Rule: stated, Label: label(stated), name: newNamePattern(stated.Tool)}
+			rule := &Rule{Rule: stated, Label: Label(stated), name: newNamePattern(stated.Tool)}
 			for _, when := range stated.When {
 				rule.conditions = append(rule.conditions, compileCondition(when, action != config.Allow, values))
 			}
@@ -50,7 +50,8 @@ func Compile(permissions config.Permissions, values config.Values) *Policy {
 // Mode is the mode in effect.
 func (p *Policy) Mode() config.Mode { return p.mode }
 
-func label(rule config.Rule) string {
+// Label says what a rule is and where it stands.
+func Label(rule config.Rule) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s %s", rule.Action, rule.Tool)
 	joint := "when"
