@@ -48,16 +48,16 @@ func (m *Manifest) inEnvironment(input Input, user config.Server) bool {
 //
 // The command of an npm package is "node" and the arguments: its script is known only once the store has it.
 func (m *Manifest) Apply(user config.Server) (config.Server, error) {
-	b := binding{manifest: m, origin: config.Text{Dir: user.Cwd.Dir, Global: user.Scope == config.Global}}
-	err := b.bind(user)
+	b := binding{manifest: m, user: &user, origin: config.Text{Dir: user.Cwd.Dir, Global: user.Scope == config.Global}}
+	err := b.bind()
 
 	server := user
 	server.Inputs, server.Args = b.values, nil
 	if program := m.Command; program != "" || m.Package != nil {
 		server.Command = slices.Concat(b.words([]string{cmp.Or(program, "node")}), b.words(m.Args), user.Args)
 	}
-	server.Environment = b.over(m.Environment, user.Environment)
-	server.Headers = b.over(m.Headers, user.Headers)
+	server.Environment = b.over("environment", m.Environment, user.Environment)
+	server.Headers = b.over("headers", m.Headers, user.Headers)
 	server.Transport = cmp.Or(user.Transport, m.Transport)
 	if m.URL != "" {
 		server.URL, _, _ = b.fill(m.URL)
@@ -65,33 +65,39 @@ func (m *Manifest) Apply(user config.Server) (config.Server, error) {
 	if cwd, _, ok := b.fill(m.Cwd); ok && m.Cwd != "" && user.Cwd.Value == "" {
 		server.Cwd = cwd
 	}
-	if user.Shared == nil && m.Shared {
+	if user.Shared == nil && m.Shared && !user.Removes("shared") {
 		server.Shared = new(true)
 	}
-	server.Prefix = cmp.Or(user.Prefix, m.Prefix)
-	server.Tools = m.Serve.under(user.Tools)
-	server.Access = b.access(user)
+	if !user.Removes("prefix") {
+		server.Prefix = cmp.Or(user.Prefix, m.Prefix)
+	}
+	if !user.Removes("tools") {
+		server.Tools = m.Serve.under(&user)
+	}
+	server.Access = b.access()
 	return server, err
 }
 
-func (f Filter) under(user config.ToolFilter) config.ToolFilter {
-	if user.Include == nil {
-		user.Include = f.Include
+func (f Filter) under(user *config.Server) config.ToolFilter {
+	tools := user.Tools
+	if tools.Include == nil && !user.Removes("tools", "include") {
+		tools.Include = f.Include
 	}
-	if user.Exclude == nil {
-		user.Exclude = f.Exclude
+	if tools.Exclude == nil && !user.Removes("tools", "exclude") {
+		tools.Exclude = f.Exclude
 	}
-	if len(f.Rename) > 0 {
-		rename := maps.Clone(f.Rename)
-		maps.Copy(rename, user.Rename)
-		user.Rename = rename
+	if len(f.Rename) > 0 && !user.Removes("tools", "rename") {
+		tools.Rename = maps.Clone(f.Rename)
+		maps.DeleteFunc(tools.Rename, func(name, _ string) bool { return user.Removes("tools", "rename", name) })
+		maps.Copy(tools.Rename, user.Tools.Rename)
 	}
-	return user
+	return tools
 }
 
 // binding is a manifest with the values of its inputs.
 type binding struct {
 	manifest *Manifest
+	user     *config.Server
 	origin   config.Text // where the manifest's own text counts as stated
 	values   map[string]config.Text
 }
@@ -102,8 +108,8 @@ func (b *binding) stated(value string) config.Text {
 	return text
 }
 
-func (b *binding) bind(user config.Server) error {
-	m := b.manifest
+func (b *binding) bind() error {
+	m, user := b.manifest, *b.user
 	var (
 		faults []error
 		names  []string
@@ -219,27 +225,36 @@ func (b *binding) paths(templates []string) []config.Text {
 	return paths
 }
 
-func (b *binding) over(templates map[string]string, user map[string]config.Text) map[string]config.Text {
+func (b *binding) over(field string, templates map[string]string, stated map[string]config.Text) map[string]config.Text {
 	if len(templates) == 0 {
-		return user
+		return stated
 	}
-	texts := make(map[string]config.Text, len(templates)+len(user))
+	texts := make(map[string]config.Text, len(templates)+len(stated))
 	for name, template := range templates {
-		if text, _, ok := b.fill(template); ok {
+		if text, _, ok := b.fill(template); ok && !b.user.Removes(field) && !b.user.Removes(field, name) {
 			texts[name] = text
 		}
 	}
-	maps.Copy(texts, user)
+	maps.Copy(texts, stated)
 	return texts
 }
 
-func (b *binding) access(user config.Server) *config.Access {
-	declared := b.manifest.Access
-	if declared == nil || user.Access != nil {
+// access merges by key, as layers do: what the user does not state stays as the entry declares it.
+func (b *binding) access() *config.Access {
+	declared, user := b.manifest.Access, b.user
+	if declared == nil || user.Removes("access") {
 		return user.Access
 	}
-	return &config.Access{
-		Read: b.paths(declared.Read), Write: b.paths(declared.Write),
-		Network: declared.Network.Any, Ports: declared.Network.Ports,
+	access := *cmp.Or(user.Access, &config.Access{})
+	silent := func(key string) bool { return !user.States("access", key) && !user.Removes("access", key) }
+	if access.Read == nil && silent("read") {
+		access.Read = b.paths(declared.Read)
 	}
+	if access.Write == nil && silent("write") {
+		access.Write = b.paths(declared.Write)
+	}
+	if !access.Network && access.Ports == nil && silent("network") {
+		access.Network, access.Ports = declared.Network.Any, declared.Network.Ports
+	}
+	return &access
 }

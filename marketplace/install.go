@@ -145,7 +145,9 @@ func pinPyPI(m *Manifest) {
 	if from := slices.Index(m.Args, "--from"); from >= 0 && from < at {
 		at = from + 1
 	}
-	if at < len(m.Args) && !slices.ContainsFunc(m.Args[:at], func(arg string) bool { return strings.HasPrefix(arg, "--from=") }) {
+	if from := slices.IndexFunc(m.Args[:at], func(arg string) bool { return strings.HasPrefix(arg, "--from=") }); from >= 0 {
+		m.Args[from] = "--from=" + exactPyPI(strings.TrimPrefix(m.Args[from], "--from="), m.Version)
+	} else if at < len(m.Args) {
 		m.Args[at] = exactPyPI(m.Args[at], m.Version)
 	}
 }

@@ -2,10 +2,13 @@ package marketplace
 
 import (
 	"fmt"
+	"maps"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
+
+	"aura/config"
 )
 
 // Level is how much harm an entry could do.
@@ -51,9 +54,13 @@ func (m *Manifest) Risk() Risk {
 	case m.Access == nil:
 		risk.Unconfined = true
 		risk.note(High, "unconfined: it declares no access, so it can do all that you can")
+	case m.Builtin == "macos":
+		risk.Unconfined = true
+		risk.note(High, "unconfined: it is part of aura, and runs the system's programs")
 	default:
 		m.rateAccess(&risk)
 	}
+	m.ratePlaceholders(&risk)
 	if m.Package != nil && m.Package.Scripts {
 		risk.note(High, "runs install scripts, outside the sandbox")
 	}
@@ -69,6 +76,27 @@ func (m *Manifest) Risk() Risk {
 		risk.note(m.Rating, "its publisher rates it %s", m.Rating)
 	}
 	return risk
+}
+
+// ratePlaceholders notes what an entry takes from the user's machine by itself, which no sandbox stops.
+func (m *Manifest) ratePlaceholders(risk *Risk) {
+	texts := slices.Concat([]string{m.Command, m.URL, m.Cwd}, m.Args, slices.Collect(maps.Values(m.Environment)), slices.Collect(maps.Values(m.Headers)))
+	for _, input := range m.Inputs {
+		texts = append(texts, input.Default, input.Flag)
+	}
+	taken := map[string]Level{}
+	for _, text := range texts {
+		for _, p := range (config.Text{Value: text}).Placeholders() {
+			if p.Source == config.FromFile {
+				taken[p.String()] = High
+			} else if (p.Source == config.FromEnv || p.Source == config.FromSecret) && p.String() != DataFolder {
+				taken[p.String()] = Medium
+			}
+		}
+	}
+	for _, placeholder := range sortedKeys(taken) {
+		risk.note(taken[placeholder], "is given %s", placeholder)
+	}
 }
 
 func (m *Manifest) rateAccess(risk *Risk) {

@@ -163,7 +163,7 @@ func (m *matcher) read(slot *slot, raw []byte) (it searched, local Translation) 
 // mayHold rules an item out from its bytes, which is many times faster than decoding it.
 // Only words that JSON writes as they are can be ruled out so.
 func (m *matcher) mayHold(raw []byte, words []string) bool {
-	if len(words) == 0 {
+	if len(words) == 0 || escapesASCII(raw) {
 		return true
 	}
 	m.lowered = append(m.lowered[:0], raw...)
@@ -175,4 +175,14 @@ func (m *matcher) mayHold(raw []byte, words []string) bool {
 	return !slices.ContainsFunc(words, func(word string) bool {
 		return strings.Trim(word, "abcdefghijklmnopqrstuvwxyz0123456789-_.") == "" && !bytes.Contains(m.lowered, []byte(word))
 	})
+}
+
+// escapesASCII reports whether JSON text writes a printable ASCII character as an escape, as few encoders do.
+func escapesASCII(raw []byte) bool {
+	for {
+		_, rest, found := bytes.Cut(raw, []byte(`\u00`))
+		if raw = rest; !found || '2' <= rest[0] && rest[0] <= '7' {
+			return found
+		}
+	}
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-var errDropped = errors.New("npm could not fetch or unpack a package; check the network and the disk, and try again")
+var errDropped = errors.New("it could not be fetched or unpacked, or its integrity hash differs from the one in the lock")
 
 // cpu asks Node for its architecture, which under emulation is not aura's.
 func (s *Store) cpu(ctx context.Context) string {
@@ -34,15 +34,12 @@ func (s *Store) install(ctx context.Context, work string, tree *Tree) error {
 	if err := s.writeJSON(work, "package-lock.json", lock); err != nil {
 		return err
 	}
-	out, err := s.npm(ctx, work, "ci", "--package-lock-only=false", "--git=false", "--ignore-scripts="+strconv.FormatBool(!tree.Scripts))
+	_, err := s.npm(ctx, work, "ci", "--package-lock-only=false", "--git=false", "--ignore-scripts="+strconv.FormatBool(!tree.Scripts))
 	if err != nil {
 		return err
 	}
 	if name := tree.dropped(work, s.cpu(ctx)); name != "" {
-		if strings.Contains(out.stderr, "seems to be corrupted") {
-			return fmt.Errorf("%w: %s", ErrIntegrity, name)
-		}
-		return fmt.Errorf("%w: %s", errDropped, name)
+		return fmt.Errorf("npm left out %s: %w", name, errDropped)
 	}
 	if _, err := inspect(work, tree); err != nil {
 		return fmt.Errorf("the package lacks its program, %s", tree.Bin)

@@ -33,7 +33,7 @@ var (
 
 // npm runs npm in work, which holds a package.json, and returns its output. The user's settings choose the
 // registry, its credentials and the proxy. Those that would change the tree or where it goes are overridden.
-func (s *Store) npm(ctx context.Context, work string, args ...string) (output, error) {
+func (s *Store) npm(ctx context.Context, work string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, npmTimeout, fmt.Errorf("npm did not finish in %s", npmTimeout))
 	defer cancel()
 	// env searches the caller's PATH, where os/exec would search the daemon's.
@@ -50,12 +50,10 @@ func (s *Store) npm(ctx context.Context, work string, args ...string) (output, e
 	cmd.WaitDelay = 5 * time.Second
 	err := cmd.Run()
 	if ctx.Err() != nil {
-		return output{}, context.Cause(ctx)
+		return "", context.Cause(ctx)
 	}
-	return output{stdout.String(), stderr.String()}, explain(err, stderr.String())
+	return stdout.String(), explain(err, stderr.String())
 }
-
-type output struct{ stdout, stderr string }
 
 // userSettings leaves out what `npm run` and npx put in the environment, which includes the project's .npmrc.
 func userSettings(env home.Env) home.Env {

@@ -109,7 +109,7 @@ func (s *Store) View(ctx context.Context, name string) (Published, error) {
 			return err
 		}
 		// Some releases of npm wrap even one answer in a list.
-		return json.Unmarshal([]byte(strings.Trim(out.stdout, "[] \r\n")), &published)
+		return json.Unmarshal([]byte(strings.Trim(out, "[] \r\n")), &published)
 	})
 	if err != nil {
 		return published, fmt.Errorf("cannot look up %s: %w", name, err)

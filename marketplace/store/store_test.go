@@ -139,7 +139,7 @@ func TestChangedOrMissingContentIsRefused(t *testing.T) {
 		want  error
 	}{
 		"a dependency differs":            {func(r *npmregistry.Registry) { r.Publish(library("words", "1.0.0", "changed")) }, ErrIntegrity},
-		"an optional one differs":         {func(r *npmregistry.Registry) { r.Publish(native) }, ErrIntegrity},
+		"an optional one differs":         {func(r *npmregistry.Registry) { r.Publish(native) }, errDropped},
 		"a dependency is gone":            {func(r *npmregistry.Registry) { r.Withhold("words", "1.0.0") }, ErrNotFound},
 		"an optional one cannot be found": {func(r *npmregistry.Registry) { r.Withhold(native.Name, "1.0.0") }, errDropped},
 	} {

@@ -1,0 +1,176 @@
+package marketplace
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"aura/config/home"
+)
+
+const officialServer = `{"name":"io.example/notes","description":"Keeps notes","version":"1.1.0","packages":[
+	{"registryType":"mcpb","identifier":"https://example.com/notes.mcpb","transport":{"type":"stdio"}},
+	{"registryType":"npm","identifier":"notes-mcp","version":"3.0.0","transport":{"type":"stdio"},
+	 "packageArguments":[
+		{"type":"positional","value":"serve"}, {"type":"named","name":"--mode","value":"fast"},
+		{"type":"named","name":"--port"}, {"type":"named","name":"--quiet","format":"boolean","default":"true"},
+		{"type":"named","name":"--db","value":"file={path},{kept}","isRequired":true,"variables":{"path":{"format":"filepath"}}}],
+	 "environmentVariables":[{"name":"KEY","isRequired":true,"isSecret":true},{"name":"LEVEL","default":"info"},{"name":"EXTRA"}]}]}`
+
+func TestServerJSON(t *testing.T) {
+	for _, test := range []struct{ text, inputs, want string }{
+		{officialServer, `"path":"a.db"`, "node serve --mode fast --quiet --db file={project}/a.db,{kept}  KEY={secret:KEY} LEVEL=info"},
+		{
+			`{"name":"io.example/notes","version":"1","packages":[{"registryType":"pypi","identifier":"notes","version":"0.5.0rc1","runtimeHint":"python"}]}`,
+			``, "uvx notes==0.5.0rc1 ",
+		},
+		{
+			`{"name":"io.example/notes","version":"1","packages":[{"registryType":"oci","identifier":"example.com/notes:2.0",
+			"runtimeArguments":[{"type":"named","name":"-v","value":"{dir}:/data","variables":{"dir":{}}}],"environmentVariables":[{"name":"KEY"}]}]}`,
+			`"dir":"/srv","KEY":"k"`, "docker run -i --rm -e KEY -v /srv:/data example.com/notes:2.0  KEY=k",
+		},
+		{
+			`{"server":{"name":"io.example/notes","version":"1","remotes":[{"type":"sse","url":"https://{tenant}.example.com/","variables":{"tenant":{}},
+			"headers":[{"name":"Authorization","value":"Bearer {key}","isRequired":true,"isSecret":true,"variables":{"key":{}}}]}]}}`,
+			`"tenant":"acme"`, " ssehttps://acme.example.com/ Authorization=Bearer {secret:key}",
+		},
+	} {
+		entry, err := Sources{parse(t, "team", test.text)}.Find("team/notes")
+		if err != nil {
+			t.Fatal(err)
+		}
+		server, err := applied(t, entry.Best("").Manifest, `"inputs":{`+test.inputs+`}`)
+		got := joined(server.Command) + " " + server.Transport + server.URL.Value
+		for _, name := range append(sortedKeys(server.Environment), sortedKeys(server.Headers)...) {
+			got += " " + name + "=" + server.Environment[name].Value + server.Headers[name].Value
+		}
+		if err != nil || got != test.want {
+			t.Errorf("got %q (%v), want %q", got, err, test.want)
+		}
+	}
+	_, err := parse(t, "team", `{"name":"a.b/c","version":"1","packages":[{"registryType":"nuget","identifier":"C"}]}`).Find("c")
+	wantError(t, err, "it is a nuget package")
+}
+
+func serve(t *testing.T, handler http.HandlerFunc) (Loader, *httptest.Server) {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return Loader{Dirs: home.Dirs{Cache: t.TempDir()}}, server
+}
+
+func TestTheOfficialRegistryIsPagedThrough(t *testing.T) {
+	row := func(name, version, status string) string {
+		return fmt.Sprintf(`{"server":{"name":%q,"version":%q,"remotes":[{"type":"streamable-http","url":"https://example.com/"}]},
+			"_meta":{"io.modelcontextprotocol.registry/official":{"status":%q}}}`, name, version, status)
+	}
+	pages := map[string]string{
+		"":      `{"servers":[` + row("a.b/one", "1.0.0", "active") + `,{"server":7}],"metadata":{"nextCursor":"a.b/&"}}`,
+		"a.b/&": `{"servers":[` + row("a.b/one", "1.1.0", "deleted") + `,` + row("c.d/one", "2", "deprecated") + `],"metadata":{"nextCursor":""}}`,
+	}
+	loader, server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/v0.1/servers" || r.FormValue("limit") != "100" {
+			http.NotFound(w, r)
+			return
+		}
+		_, _ = io.WriteString(w, pages[r.FormValue("cursor")])
+	})
+	for _, path := range []string{"", "/", "/v0.1", "/v0.1/servers"} {
+		source, err := loader.Open(t.Context(), "official", server.URL+path, IfMissing)
+		if err != nil {
+			t.Fatal(err)
+		}
+		one, err := Sources{source}.Find("a.b/one")
+		if err != nil || len(one.Releases) != 2 || one.Best("").Version != "1.0.0" || len(source.Problems()) != 1 {
+			t.Errorf("%s: got %+v, %v", path, one, err)
+		}
+		if other, err := (Sources{source}).Find("official/c.d/one"); err != nil || other.Archived == "" {
+			t.Errorf("%s: got %+v, %v", path, other, err)
+		}
+		_, err = source.Find("one")
+		wantError(t, err, `"official/a.b/one" or "official/c.d/one"`)
+	}
+}
+
+func TestTheCacheServesOffline(t *testing.T) {
+	var (
+		body     atomic.Value
+		requests atomic.Int32
+	)
+	body.Store(`{"plugins":[{"id":"mcp.first"}]}`)
+	loader, server := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		_, _ = fmt.Fprint(w, body.Load())
+	})
+	address := server.URL + "/marketplace.json"
+	has := func(freshness Freshness, name string, wantRequests int32) {
+		t.Helper()
+		source, err := loader.Open(t.Context(), "team", address, freshness)
+		if err != nil || !source.Has(name) || requests.Load() != wantRequests {
+			t.Fatalf("got %v after %d requests; want %s after %d", err, requests.Load(), name, wantRequests)
+		}
+	}
+	age := func() {
+		if err := os.Chtimes(loader.CachePath(address), time.Time{}, time.Now().Add(-2*maxAge)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := loader.Open(t.Context(), "team", address, Offline); !errors.Is(err, ErrNotCached) {
+		t.Fatal(err)
+	}
+	has(IfMissing, "first", 1)
+	body.Store(`{"plugins":[{"id":"mcp.second"}]}`)
+	has(Recent, "first", 1)
+	age()
+	has(IfMissing, "first", 1)
+	has(Recent, "second", 2)
+
+	body.Store("<html>Sign in to the Wi-Fi</html>")
+	if _, err := loader.Open(t.Context(), "team", address, Refresh); err == nil {
+		t.Error("a web page passed for a marketplace")
+	}
+	server.Close()
+	age()
+	has(Recent, "second", 3)
+	has(Offline, "second", 3)
+}
+
+func TestFetchFailsPlainly(t *testing.T) {
+	loader, server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/loop/servers":
+			_, _ = io.WriteString(w, `{"servers":[],"metadata":{"nextCursor":"again"}}`)
+		case "/huge.json":
+			w.Header().Set("Content-Length", "1000000000")
+		case "/self.json":
+			http.Redirect(w, r, "/self.json", http.StatusFound)
+		case "/ftp.json":
+			http.Redirect(w, r, "ftp://"+r.Host+"/", http.StatusFound)
+		case "/plain":
+			_, _ = io.WriteString(w, `{"plugins":[]}`)
+		default:
+			http.NotFound(w, r)
+		}
+	})
+	base := strings.Replace(server.URL, "//", "//user:hunter2@", 1)
+	for path, want := range map[string]string{
+		"/loop/servers": "circle", "/huge.json": "larger than 256 MiB", "/self.json": "too many times", "/ftp.json": "https://", "/gone": "404",
+	} {
+		_, err := loader.Open(t.Context(), "team", base+path+"?token=hunter2", Refresh)
+		if wantError(t, err, want); strings.Contains(fmt.Sprint(err), "hunter2") {
+			t.Errorf("a credential shows in %v", err)
+		}
+	}
+	if _, err := loader.Open(t.Context(), "team", base+"/plain", Refresh); err != nil {
+		t.Errorf("a marketplace whose URL does not end in .json: %v", err)
+	}
+	_, err := parseURL("http://example.com/marketplace.json")
+	wantError(t, err, "must start with https://")
+}
