@@ -49,7 +49,7 @@ func (in install) fill(m *Manifest) error {
 	maps.Copy(m.Environment, in.Env)
 	maps.Copy(m.Environment, in.Environment)
 	if m.Builtin == "" && m.URL == "" {
-		m.passUnusedInputs()
+		m.passUnusedInputs(in.runtimeArgs)
 	}
 	switch {
 	case in.URL != "":
@@ -68,8 +68,8 @@ func (in install) fill(m *Manifest) error {
 }
 
 // passUnusedInputs puts each input that nothing names in the environment, under its own name.
-func (m *Manifest) passUnusedInputs() {
-	templates := slices.Concat(m.Args, slices.Collect(maps.Values(m.Environment)), []string{m.Command, m.Cwd})
+func (m *Manifest) passUnusedInputs(runtimeArgs []string) {
+	templates := slices.Concat(runtimeArgs, m.Args, slices.Collect(maps.Values(m.Environment)), []string{m.Command, m.Cwd})
 	for _, input := range m.Inputs {
 		mark := "[" + input.Name + "]"
 		_, set := m.Environment[input.Name]

@@ -131,7 +131,7 @@ func TestFilesAsUsersSaveThem(t *testing.T) {
 		clean[:40]:                               "team.json:2:",
 		clean + clean:                            "team.json:3:",
 		`{"plugins":` + strings.Repeat("[", 1e6): "team.json:1:",
-		`{"format":2,"plugins":[]}`:              "newer",
+		`{"format":2,"plugins":[]}`:              "format version 2",
 	} {
 		_, err := Parse("team", "team.json", []byte(text))
 		wantError(t, err, want)

@@ -61,6 +61,9 @@ func (m *Manifest) Risk() Risk {
 		m.rateAccess(&risk)
 	}
 	m.ratePlaceholders(&risk)
+	if m.Unlocked == OCI && m.Access != nil {
+		risk.note(High, "runs a container, which the sandbox cannot confine")
+	}
 	if m.Package != nil && m.Package.Scripts {
 		risk.note(High, "runs install scripts, outside the sandbox")
 	}

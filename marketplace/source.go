@@ -151,3 +151,13 @@ func (s *Source) Problems() diag.List {
 	}
 	return problems
 }
+
+// Usable decodes every item, and counts the good ones.
+func (s *Source) Usable() (count int) {
+	for _, slot := range s.index().slots {
+		if _, err := s.decode(slot); err == nil {
+			count++
+		}
+	}
+	return count
+}

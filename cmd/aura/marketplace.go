@@ -6,19 +6,51 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 
 	"github.com/urfave/cli/v2"
 
 	"aura/config/atomicfile"
 	"aura/config/diag"
 	"aura/marketplace"
+	"aura/runtime/control"
 )
 
 // marketplaceCommands are the commands that read marketplaces, and those for the cache and secrets.
 func marketplaceCommands() []command {
+	return slices.Concat(entryCommands(), sourceCommands(), secretCommands())
+}
+
+func sourceCommands() []command {
 	return []command{
 		{
-			name: "marketplace build", args: "[FILE]", summary: "Build a marketplace.json from a folder of entries",
+			name: "marketplace add", args: "NAME ADDRESS", summary: "Add a marketplace",
+			details: "The address is a marketplace.json or server.json, as a path or an https URL, or the URL of an MCP registry. " +
+				"Its entries install as NAME/ENTRY.",
+			examples: []string{
+				"aura marketplace add team ./registry/marketplace.json",
+				"aura marketplace add official https://registry.modelcontextprotocol.io --global",
+			},
+			edits: true, run: addMarketplace,
+		},
+		{
+			name: "marketplace remove", args: "MARKETPLACE", summary: "Remove a marketplace",
+			examples: []string{"aura marketplace remove team"}, edits: true, run: removeMarketplace,
+		},
+		{
+			name: "marketplace list", summary: "List the marketplaces, with no use of the network",
+			examples: []string{"aura marketplace list"}, json: true,
+			run: func(c *invocation) error { return listMarketplaces(c, marketplace.Offline) },
+		},
+		{
+			name: "marketplace update", args: "[MARKETPLACE…]", summary: "Fetch the marketplaces again",
+			details:  "This moves no pin: `aura mcp update` does that. A marketplace that cannot be fetched keeps its last copy.",
+			examples: []string{"aura marketplace update"}, json: true,
+			run: func(c *invocation) error { return listMarketplaces(c, marketplace.Refresh) },
+		},
+		{
+			name: "marketplace build", args: "[DIR]", summary: "Build a marketplace.json from a folder of entries",
 			details: "The folder holds mcp/NAME.json, skills/NAME.json and plugins/NAME.json, and gets the marketplace.json. " +
 				"It is ./registry if there is one, else the current folder.",
 			examples: []string{"aura marketplace build registry", "aura marketplace build --check"},
@@ -28,7 +60,95 @@ func marketplaceCommands() []command {
 			},
 			run: buildMarketplace,
 		},
+		{
+			name: "cache prune", summary: "Free the installed packages that no known project uses",
+			details:  "A project is known once it has been trusted, locked or used. What is removed installs again when it is needed.",
+			examples: []string{"aura cache prune --dry-run"},
+			flags:    []cli.Flag{switchFlag("dry-run", "only say what would be removed")}, json: true, run: pruneCache,
+		},
 	}
+}
+
+func addMarketplace(c *invocation) error {
+	name := c.arg(0)
+	path, err := c.service().AddMarketplace(c.ctx, c.caller(), control.AddMarketplaceInput{Target: c.target(), Name: name, Address: c.arg(1)})
+	if err != nil {
+		return err
+	}
+	c.notef("Added the marketplace %s to %s", name, diag.Relative(c.dir, path))
+	list, err := c.service().ListMarketplaces(c.ctx, c.caller(), []string{name}, marketplace.IfMissing)
+	for _, added := range list.Marketplaces {
+		if noteMarketplace(c, added); added.Problem == "" {
+			c.notef("Entries: %d. Find one with `aura mcp search`.", added.Entries)
+		}
+	}
+	return err
+}
+
+func removeMarketplace(c *invocation) error {
+	path, err := c.service().RemoveMarketplace(c.ctx, c.caller(), c.arg(0), c.target())
+	if err == nil {
+		c.notef("Removed the marketplace %s from %s", c.arg(0), diag.Relative(c.dir, path))
+	}
+	return err
+}
+
+func listMarketplaces(c *invocation, freshness marketplace.Freshness) error {
+	list, err := c.service().ListMarketplaces(c.ctx, c.caller(), c.args, freshness)
+	if err != nil {
+		return err
+	}
+	var rows [][]string
+	for _, m := range list.Marketplaces {
+		fetched := "-"
+		if !m.Fetched.IsZero() {
+			fetched = m.Fetched.Format("2006-01-02 15:04")
+		}
+		rows = append(rows, []string{m.Name, cmp.Or(string(m.Scope), "-"), m.State, strconv.Itoa(m.Entries), fetched, cmp.Or(m.Address, "(embedded)")})
+		if noteMarketplace(c, m); m.Problem != "" && freshness == marketplace.Refresh {
+			err = exitStatus(1)
+		}
+	}
+	if c.wantsJSON() {
+		return cmp.Or(c.printJSON(list), err)
+	}
+	c.printTable([]string{"NAME", "LAYER", "STATE", "ENTRIES", "FETCHED", "ADDRESS"}, rows)
+	return err
+}
+
+// noteMarketplace says what is wrong with a marketplace. A public one may have thousands of items that aura cannot run.
+func noteMarketplace(c *invocation, m control.MarketplaceInfo) {
+	const most = 5
+	if m.Problem != "" {
+		c.warnf("%s", m.Problem)
+	}
+	c.noteDiagnostics(m.Warnings[:min(len(m.Warnings), most)])
+	if len(m.Warnings) > most {
+		c.warnf("%d more items of %s cannot be used; `aura marketplace list --json` has them all", len(m.Warnings)-most, m.Name)
+	}
+}
+
+func pruneCache(c *invocation) error {
+	dryRun := c.flags.Bool("dry-run")
+	pruned, err := c.service().PruneCache(c.caller(), dryRun)
+	if err != nil {
+		return err
+	}
+	if c.wantsJSON() {
+		return c.printJSON(pruned)
+	}
+	for _, tree := range pruned.Trees {
+		c.printf("%s", tree)
+	}
+	switch mebibytes := float64(pruned.Bytes) / (1 << 20); {
+	case pruned.Bytes == 0 && len(pruned.Trees) == 0:
+		c.notef("Nothing to free")
+	case dryRun:
+		c.notef("Would free %.1f MiB", mebibytes)
+	default:
+		c.notef("Freed %.1f MiB", mebibytes)
+	}
+	return nil
 }
 
 func buildMarketplace(c *invocation) error {

@@ -1,4 +1,106 @@
 package control
 
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"aura/config/diag"
+	"aura/marketplace"
+)
+
+// searchLimit is how many entries a search returns unless told otherwise.
+const searchLimit = 50
+
 // marketplaceOperations are the operations that read marketplaces and keep secrets.
-func (s *Service) marketplaceOperations() []Operation { return nil }
+func (s *Service) marketplaceOperations() []Operation {
+	return []Operation{
+		define(s.SearchMarketplaces, Operation{
+			Name: "marketplace_search", Toolset: "marketplace", Needs: Read, ReadOnly: true,
+			Summary: "Search the marketplaces for servers, skills and plugins to install. Use it when a task needs a tool that is not served.",
+		}),
+		define(s.DescribeEntry, Operation{
+			Name: "marketplace_details", Toolset: "marketplace", Needs: Read, ReadOnly: true,
+			Summary: "Show one marketplace entry: its risk and why, access, inputs, tools and versions. Use it before installing.",
+		}),
+		define(s.SetSecret, Operation{Name: "secret_set", Needs: Owner, Summary: "Store a secret for {secret:NAME}."}),
+		define(s.ListSecrets, Operation{Name: "secret_list", Needs: Owner, ReadOnly: true, Summary: "List the names of the stored secrets."}),
+		define(s.RemoveSecret, Operation{Name: "secret_remove", Needs: Owner, Summary: "Delete a stored secret."}),
+	}
+}
+
+// MarketplaceSearchInput is a search of the project's marketplaces.
+type MarketplaceSearchInput struct {
+	Query string           `json:"query,omitzero" jsonschema:"Words that must all appear in an entry's name, text, tags or tools. Leave it out to list all."`
+	Type  marketplace.Kind `json:"type,omitzero" enum:"mcp,skill,plugin" jsonschema:"Only entries of this type."`
+	Lang  string           `json:"lang,omitzero" jsonschema:"The language of names and summaries, such as de or zh-TW."`
+	Limit int              `json:"limit,omitzero" jsonschema:"The most entries to return. By default, 50."`
+}
+
+// MarketplaceSearchOutput is what matched, best first.
+type MarketplaceSearchOutput struct {
+	Entries  []Listing `json:"entries"`
+	More     int       `json:"more"` // how many more match
+	Suggest  string    `json:"suggest,omitzero"`
+	Warnings []string  `json:"warnings,omitempty"` // marketplaces that were left out
+}
+
+// Listing is an entry in brief.
+type Listing struct {
+	Name        string            `json:"name"`
+	Use         string            `json:"use"` // what to install it by
+	Marketplace string            `json:"marketplace"`
+	Type        marketplace.Kind  `json:"type"`
+	Version     string            `json:"version"`
+	Title       string            `json:"title"`
+	Summary     string            `json:"summary"`
+	Lang        string            `json:"lang"`                // of the title and summary
+	Translated  string            `json:"translated,omitzero"` // "model" where a model translated them
+	Risk        marketplace.Level `json:"risk"`
+	Reasons     []string          `json:"reasons"`
+	Unconfined  bool              `json:"unconfined"`
+	Archived    string            `json:"archived,omitzero"`
+}
+
+// SearchMarketplaces searches the embedded marketplace and those that the project names and the user trusts.
+func (s *Service) SearchMarketplaces(ctx context.Context, caller Caller, in MarketplaceSearchInput) (MarketplaceSearchOutput, error) {
+	if in.Limit < 0 {
+		return MarketplaceSearchOutput{}, Errorf(Invalid, "the limit must be 1 or more")
+	}
+	if kinds := []string{"mcp", "skill", "plugin"}; in.Type != "" && !slices.Contains(kinds, string(in.Type)) {
+		return MarketplaceSearchOutput{}, Errorf(Invalid, "the type must be %s", diag.OneOf(kinds))
+	}
+	sources, warnings := s.sources(ctx, caller)
+	language := entryLanguage(caller, in.Lang)
+	found := sources.Search(marketplace.Query{
+		Text: strings.TrimSpace(in.Query), Language: language, Kind: in.Type, Limit: cmp.Or(in.Limit, searchLimit),
+	})
+	out := MarketplaceSearchOutput{More: found.More, Suggest: found.Suggest, Warnings: warnings}
+	for _, entry := range found.Entries {
+		out.Entries = append(out.Entries, listing(sources, entry, entry.Best(""), language))
+	}
+	return out, nil
+}
+
+// entryLanguage falls back to English for a language with no translations, since a browser may ask for any.
+func entryLanguage(caller Caller, asked string) string {
+	if asked == "" {
+		return marketplace.Locale(caller.Env)
+	}
+	return cmp.Or(marketplace.Language(asked), marketplace.English)
+}
+
+func listing(sources marketplace.Sources, entry *marketplace.Entry, release *marketplace.Release, language string) Listing {
+	about, language := entry.In(language)
+	risk := sources.Risk(entry, release.Manifest)
+	l := Listing{
+		Name: entry.Name, Use: sources.Use(entry), Marketplace: entry.Source, Type: entry.Kind, Version: release.Version,
+		Title: about.Title, Summary: about.Summary, Lang: language,
+		Risk: risk.Level, Reasons: risk.Reasons, Unconfined: risk.Unconfined, Archived: about.Archived,
+	}
+	if language != marketplace.English {
+		l.Translated = about.Translated
+	}
+	return l
+}

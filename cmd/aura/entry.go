@@ -1,0 +1,231 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/urfave/cli/v2"
+
+	"aura/marketplace"
+	"aura/runtime/control"
+)
+
+// entryCommands are the commands that show what can be installed.
+func entryCommands() []command {
+	lang := func() cli.Flag {
+		return &cli.StringFlag{Name: "lang", Usage: "show names and summaries in `LANGUAGE`, such as de or zh-TW, instead of the locale's"}
+	}
+	return []command{
+		{
+			name: "mcp search", args: "[WORD…]", summary: "Search the marketplaces for servers, skills and plugins",
+			details:  "Every word must appear in an entry's name, text, tags or tools. With no words, all entries are listed.",
+			examples: []string{"aura mcp search sql", "aura mcp search --type skill --lang ja"},
+			flags: []cli.Flag{
+				lang(),
+				&cli.StringFlag{Name: "type", Usage: "show only one `TYPE`: mcp, skill or plugin"},
+				&cli.IntFlag{Name: "limit", Usage: "show at most `N` entries", DefaultText: "50"},
+			},
+			json: true, run: searchEntries,
+		},
+		{
+			name: "mcp info", args: "ENTRY", summary: "Show an entry's risk, access, inputs, tools and versions",
+			examples: []string{"aura mcp info github", "aura mcp info memory@2026.7.4", "aura mcp info npm:@upstash/context7-mcp"},
+			flags:    []cli.Flag{lang()}, json: true, run: showEntry,
+		},
+	}
+}
+
+func chosenLanguage(c *invocation) (string, error) {
+	asked := c.flags.String("lang")
+	if asked != "" && marketplace.Language(asked) == "" {
+		return "", c.usagef("--lang %q is not one of %s", asked, strings.Join(marketplace.Languages(), ", "))
+	}
+	return asked, nil
+}
+
+func searchEntries(c *invocation) error {
+	lang, err := chosenLanguage(c)
+	if err != nil {
+		return err
+	}
+	query := strings.Join(c.args, " ")
+	found, err := c.service().SearchMarketplaces(c.ctx, c.caller(), control.MarketplaceSearchInput{
+		Query: query, Type: marketplace.Kind(c.flags.String("type")), Lang: lang, Limit: c.flags.Int("limit"),
+	})
+	if err != nil {
+		return c.usagef("%s", err)
+	}
+	for _, warning := range found.Warnings {
+		c.warnf("%s", warning)
+	}
+	switch {
+	case c.wantsJSON():
+		return c.printJSON(found)
+	case found.Suggest != "":
+		c.notef("Nothing matches %q; did you mean %q?", query, found.Suggest)
+	case len(found.Entries) == 0:
+		c.notef("Nothing matches %q. Any server on npm installs as npm:PACKAGE.", query)
+	default:
+		printListings(c, found)
+	}
+	return nil
+}
+
+func printListings(c *invocation, found control.MarketplaceSearchOutput) {
+	var rows [][]string
+	for _, entry := range found.Entries {
+		summary := entry.Summary
+		if entry.Lang != marketplace.English {
+			summary = entry.Title + ": " + summary
+		}
+		if entry.Unconfined {
+			summary = "(unconfined) " + summary
+		}
+		if entry.Archived != "" {
+			summary = "(archived) " + summary
+		}
+		rows = append(rows, []string{entry.Use, entry.Version, string(entry.Type), string(entry.Risk), summary})
+	}
+	c.printTable([]string{"NAME", "VERSION", "TYPE", "RISK", "SUMMARY"}, rows)
+	if found.More > 0 {
+		c.notef("%d more match; add a word, or raise --limit.", found.More)
+	}
+	if slices.ContainsFunc(found.Entries, func(entry control.Listing) bool { return entry.Translated == "model" }) {
+		c.notef("Names and summaries are model-translated.")
+	}
+}
+
+func showEntry(c *invocation) error {
+	lang, err := chosenLanguage(c)
+	if err != nil {
+		return err
+	}
+	entry, err := c.service().DescribeEntry(c.ctx, c.caller(), control.EntryInput{Name: c.arg(0), Lang: lang})
+	if err != nil {
+		return err
+	}
+	for _, warning := range entry.Warnings {
+		c.warnf("%s", warning)
+	}
+	if c.wantsJSON() {
+		return c.printJSON(entry)
+	}
+	c.printf("%s %s  %s", c.paint(bold, entry.Use), entry.Version, entry.Title)
+	if entry.Translated == "model" {
+		entry.Summary += " (model-translated)"
+	}
+	for _, text := range []string{entry.Summary, entry.Description} {
+		if text != "" {
+			c.printf("%s", text)
+		}
+	}
+	c.printf("")
+	for _, fact := range entryFacts(entry) {
+		for _, line := range slices.DeleteFunc(fact[1:], func(line string) bool { return line == "" }) {
+			c.printf("%s%s", c.paint(faint, fmt.Sprintf("%-11s", fact[0])), line)
+			fact[0] = ""
+		}
+	}
+	printEntryTools(c, entry.Tools)
+	c.notef("")
+	c.notef("Install it with `aura mcp install %s`.", entry.Use)
+	return nil
+}
+
+// entryFacts returns each label followed by its lines.
+func entryFacts(entry control.EntryDetails) [][]string {
+	risk, inputs, needs := []string{"Risk", string(entry.Risk)}, []string{"Inputs"}, []string{"Installs"}
+	for _, reason := range entry.Reasons {
+		risk = append(risk, "- "+reason)
+	}
+	for _, input := range entry.Inputs {
+		inputs = append(inputs, describeInput(input))
+	}
+	for _, name := range slices.Sorted(maps.Keys(entry.Dependencies)) {
+		needs = append(needs, name+" "+entry.Dependencies[name])
+	}
+	return [][]string{
+		{"Archived", entry.Archived},
+		{"Publisher", entry.Publisher},
+		{"Homepage", entry.Homepage},
+		{"Licence", entry.License},
+		{"Runs", entry.Runs, entry.Unlocked, labelled(entry.Shared, "One process serves all clients.")},
+		risk,
+		append([]string{"Access", labelled(entry.Unconfined, "unconfined")}, describeAccess(entry.Access)...),
+		inputs,
+		needs,
+		{"Requires", prefixed("aura ", entry.Requires.Aura), prefixed("Node ", entry.Requires.Node), strings.Join(entry.Requires.OS, " or ")},
+		{"Versions", describeVersions(entry.Versions)},
+		append([]string{"Setup"}, entry.Setup...),
+		append([]string{"Prompt"}, strings.Split(entry.Prompt, "\n")...),
+	}
+}
+
+func labelled(holds bool, text string) string {
+	if holds {
+		return text
+	}
+	return ""
+}
+
+func prefixed(prefix, text string) string { return labelled(text != "", prefix+text) }
+
+func describeAccess(access *marketplace.Access) []string {
+	if access == nil {
+		return nil
+	}
+	network, _ := access.Network.MarshalJSON() // a bool or a list of numbers
+	return []string{
+		prefixed("read: ", strings.Join(access.Read, ", ")), prefixed("write: ", strings.Join(access.Write, ", ")), "network: " + string(network),
+	}
+}
+
+func describeInput(input marketplace.Input) string {
+	traits := []string{cmp.Or(prefixed("default ", input.Default), labelled(input.Required, "required"), "optional")}
+	if input.Secret {
+		traits = append(traits, "secret")
+	}
+	if len(input.Choices) > 0 {
+		traits = append(traits, strings.Join(input.Choices, "|"))
+	}
+	return input.Name + " (" + strings.Join(traits, ", ") + ")" + prefixed(": ", input.Label)
+}
+
+func describeVersions(versions []control.EntryVersion) string {
+	const most = 10
+	var words []string
+	for _, v := range versions[:min(len(versions), most)] {
+		words = append(words, v.Version+labelled(v.Yanked != "", " (yanked: "+v.Yanked+")"))
+	}
+	return strings.Join(words, ", ") + labelled(len(versions) > most, fmt.Sprintf(" and %d older", len(versions)-most))
+}
+
+func printEntryTools(c *invocation, tools []marketplace.Tool) {
+	if len(tools) == 0 {
+		return
+	}
+	var rows [][]string
+	for _, tool := range tools {
+		var schema struct {
+			Properties map[string]jsontext.Value `json:"properties"`
+			Required   []string                  `json:"required"`
+		}
+		_ = json.Unmarshal(tool.InputSchema, &schema) // a foreign entry may give none
+		parameters := slices.Clone(schema.Required)
+		for _, name := range slices.Sorted(maps.Keys(schema.Properties)) {
+			if !slices.Contains(schema.Required, name) {
+				parameters = append(parameters, name+"?")
+			}
+		}
+		line, _, _ := strings.Cut(strings.TrimSpace(tool.Description), "\n")
+		sentence, _, _ := strings.Cut(line, ". ")
+		rows = append(rows, []string{tool.Name, strings.Join(parameters, ", "), strings.TrimSuffix(sentence, ".")})
+	}
+	c.printf("")
+	c.printTable([]string{"TOOL", "PARAMETERS", "DESCRIPTION"}, rows)
+}

@@ -1,0 +1,147 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"aura/config/diag"
+	"aura/marketplace"
+	"aura/marketplace/store"
+)
+
+// EntryInput names a marketplace entry.
+type EntryInput struct {
+	Name string `json:"name" jsonschema:"NAME, MARKETPLACE/NAME or npm:PACKAGE, with @RANGE for a version other than the newest."`
+	Lang string `json:"lang,omitzero" jsonschema:"The language of its name and summary, such as de or zh-TW."`
+}
+
+// EntryDetails is one release of an entry in full.
+type EntryDetails struct {
+	Listing `json:",inline"`
+
+	Description  string               `json:"description,omitzero"`
+	Publisher    string               `json:"publisher,omitzero"`
+	Homepage     string               `json:"homepage,omitzero"`
+	License      string               `json:"license,omitzero"`
+	Setup        []string             `json:"setup,omitempty"`
+	Runs         string               `json:"runs"`              // in words
+	Unlocked     string               `json:"unlocked,omitzero"` // what a lock does not hold of it
+	Access       *marketplace.Access  `json:"access"`            // null means unconfined, for what runs on this machine
+	Inputs       []marketplace.Input  `json:"inputs"`
+	Shared       bool                 `json:"shared"`
+	Requires     marketplace.Requires `json:"requires,omitzero"`
+	Dependencies map[string]string    `json:"dependencies,omitempty"`
+	Prompt       string               `json:"prompt,omitzero"`
+	Tools        []marketplace.Tool   `json:"tools"`
+	Versions     []EntryVersion       `json:"versions"` // newest first
+	Warnings     []string             `json:"warnings,omitempty"`
+}
+
+// EntryVersion is one of an entry's versions.
+type EntryVersion struct {
+	Version string `json:"version"`
+	Yanked  string `json:"yanked,omitzero"`
+}
+
+// DescribeEntry shows an entry without installing it.
+func (s *Service) DescribeEntry(ctx context.Context, caller Caller, in EntryInput) (EntryDetails, error) {
+	var (
+		sources  marketplace.Sources
+		warnings []string
+		entry    *marketplace.Entry
+		err      error
+	)
+	spec, fromNPM := strings.CutPrefix(in.Name, marketplace.NPMPrefix)
+	name, within := store.Split(spec)
+	if fromNPM {
+		entry, within, err = s.npmEntry(ctx, caller, name, within)
+	} else {
+		sources, warnings = s.sources(ctx, caller)
+		entry, err = sources.Find(name)
+	}
+	if lookup, ok := errors.AsType[*marketplace.LookupError](err); ok {
+		return EntryDetails{}, Errorf(NotFound, "%s", strings.Join(append([]string{lookup.Error()}, warnings...), "\n"))
+	}
+	if err != nil {
+		return EntryDetails{}, err
+	}
+	release := entry.Best(within)
+	if within != "" && !marketplace.Allows(within, release.Version) {
+		var versions []string
+		for _, other := range entry.Releases {
+			versions = append(versions, other.Version)
+		}
+		return EntryDetails{}, Errorf(NotFound, "%s has no version %s; use %s", name, within, diag.OneOf(versions))
+	}
+
+	language := entryLanguage(caller, in.Lang)
+	about, _ := entry.In(language)
+	details := EntryDetails{
+		Listing: listing(sources, entry, release, language), Warnings: warnings,
+		Description: about.Description, Publisher: about.Publisher.Name, Homepage: cmp.Or(about.Homepage, about.Repository),
+		License: about.License, Setup: about.Setup, Runs: whatRuns(release.Manifest), Unlocked: unlocked(release.Manifest),
+		Access: release.Access, Inputs: release.Inputs, Shared: release.Shared, Requires: release.Requires,
+		Dependencies: release.Dependencies, Prompt: release.Prompt, Tools: release.Tools,
+	}
+	if fromNPM {
+		details.Use = entry.Name
+	}
+	for _, other := range entry.Releases {
+		details.Versions = append(details.Versions, EntryVersion{other.Version, other.Yanked})
+	}
+	return details, nil
+}
+
+// npmEntry describes a package as an entry, and turns a tag into its version.
+func (s *Service) npmEntry(ctx context.Context, caller Caller, name, within string) (*marketplace.Entry, string, error) {
+	published, err := store.Open(s.Dirs, caller.Env).View(ctx, name)
+	if err != nil {
+		return nil, "", err
+	}
+	entry := &marketplace.Entry{
+		About:  marketplace.About{Title: name, Summary: published.Description},
+		Source: "npm", Name: marketplace.NPMPrefix + name, Kind: marketplace.Server,
+	}
+	slices.SortFunc(published.Versions, func(a, b string) int { return marketplace.Compare(b, a) })
+	for _, version := range published.Versions {
+		manifest, err := marketplace.NPM(name, version)
+		if err != nil {
+			return nil, "", err
+		}
+		entry.Releases = append(entry.Releases, marketplace.Release{Manifest: manifest})
+	}
+	if len(entry.Releases) == 0 {
+		return nil, "", Errorf(NotFound, "%s has no published version", name)
+	}
+	return entry, cmp.Or(published.Tags[cmp.Or(within, "latest")], within), nil
+}
+
+func whatRuns(m *marketplace.Manifest) string {
+	switch {
+	case m.Kind == marketplace.Skill:
+		return "nothing: it is served as a prompt"
+	case m.Kind == marketplace.Plugin:
+		return "nothing of its own"
+	case m.Builtin != "":
+		return "within aura, with no download"
+	case m.URL != "":
+		return m.URL
+	case m.Package != nil:
+		spec := marketplace.NPMPrefix + m.Package.Name + "@" + cmp.Or(m.Package.Version, "latest")
+		return strings.Join(append([]string{spec}, m.Args...), " ")
+	}
+	return strings.Join(append([]string{m.Command}, m.Args...), " ")
+}
+
+func unlocked(m *marketplace.Manifest) string {
+	switch {
+	case m.Unlocked != "":
+		return "It runs at an exact version, but its dependencies are not locked. PyPI and OCI entries were tested only as far as the command line."
+	case m.Command != "":
+		return "It runs a program that is already on this machine, which is not locked."
+	}
+	return ""
+}

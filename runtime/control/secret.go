@@ -1,0 +1,130 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"aura/config"
+	"aura/config/diag"
+	"aura/resolver"
+	"aura/runtime/secret"
+)
+
+// SecretInput names a secret.
+type SecretInput struct {
+	Name   string `json:"name" jsonschema:"As in {secret:NAME}."`
+	Global bool   `json:"global,omitzero" jsonschema:"For every project, rather than this repository."`
+}
+
+// SetSecretInput is a secret to store.
+type SetSecretInput struct {
+	SecretInput `json:",inline"`
+
+	Value string `json:"value"`
+}
+
+// SecretInfo describes a secret, and never holds its value.
+type SecretInfo struct {
+	Name       string `json:"name"`
+	Scope      string `json:"scope"` // "environment", "repository" or "global", in the order that they are looked in
+	Repository string `json:"repository,omitzero"`
+	Stored     string `json:"stored,omitzero"` // "keyring" or "file"
+}
+
+// SecretList is the secrets that a project can use.
+type SecretList struct {
+	Secrets []SecretInfo `json:"secrets"`
+}
+
+// secretScope returns where the named secret belongs.
+func (s *Service) secretScope(caller Caller, in SecretInput) (secret.Scope, SecretInfo, error) {
+	if !config.SecretName(in.Name) {
+		// The name is not echoed, since NAME=VALUE is the usual slip.
+		return "", SecretInfo{}, Errorf(Invalid, "a secret's name may hold only letters, digits, dots, dashes and underscores")
+	}
+	if in.Global {
+		return secret.Global, SecretInfo{Name: in.Name, Scope: "global"}, nil
+	}
+	repository := resolver.Repository(config.Load(caller.Dir, s.Dirs))
+	if repository == "" {
+		return "", SecretInfo{}, Errorf(Invalid, "this folder is in no repository or project for the secret to belong to; pass --global")
+	}
+	return secret.Repository(repository), SecretInfo{Name: in.Name, Scope: "repository", Repository: repository}, nil
+}
+
+// CheckSecret reports why a secret could not be set, so that nobody is asked for a value in vain.
+func (s *Service) CheckSecret(caller Caller, in SecretInput) error {
+	_, _, err := s.secretScope(caller, in)
+	return err
+}
+
+// SetSecret stores a secret.
+func (s *Service) SetSecret(_ context.Context, caller Caller, in SetSecretInput) (SecretInfo, error) {
+	scope, info, err := s.secretScope(caller, in.SecretInput)
+	switch {
+	case err != nil:
+		return info, err
+	case in.Value == "":
+		return info, Errorf(Invalid, "the value of %q is empty, so nothing was stored", in.Name)
+	case strings.ContainsRune(in.Value, 0):
+		return info, Errorf(Invalid, "the value of %q holds a NUL character, which no program can be given", in.Name)
+	}
+	place, err := secret.Open(s.Dirs, caller.Env).Set(scope, in.Name, secret.New(in.Value))
+	info.Stored = string(place)
+	return info, err
+}
+
+// ListSecrets names the secrets that the caller's project can use.
+func (s *Service) ListSecrets(_ context.Context, caller Caller, _ struct{}) (SecretList, error) {
+	var list SecretList
+	for _, pair := range caller.Env.Pairs() {
+		variable, value, _ := strings.Cut(pair, "=")
+		if name, ok := strings.CutPrefix(variable, secret.Variable("")); ok && value != "" {
+			list.Secrets = append(list.Secrets, SecretInfo{Name: name, Scope: "environment"})
+		}
+	}
+	for _, global := range []bool{false, true} {
+		scope, info, err := s.secretScope(caller, SecretInput{Name: "any", Global: global})
+		if err != nil {
+			continue // there is no repository
+		}
+		stored, err := secret.Open(s.Dirs, caller.Env).List(scope)
+		if err != nil {
+			return list, err
+		}
+		for _, one := range stored {
+			info.Name, info.Stored = one.Name, string(one.Place)
+			list.Secrets = append(list.Secrets, info)
+		}
+	}
+	return list, nil
+}
+
+// RemoveSecret deletes a secret.
+func (s *Service) RemoveSecret(ctx context.Context, caller Caller, in SecretInput) (SecretInfo, error) {
+	scope, info, err := s.secretScope(caller, in)
+	if err != nil {
+		return info, err
+	}
+	if err = secret.Open(s.Dirs, caller.Env).Remove(scope, in.Name); !errors.Is(err, secret.ErrNotFound) {
+		return info, err
+	}
+	list, err := s.ListSecrets(ctx, caller, struct{}{})
+	if err != nil {
+		return info, err
+	}
+	var names []string
+	for _, other := range list.Secrets {
+		if other.Name == in.Name {
+			return info, Errorf(NotFound, "the secret %q %s", in.Name, map[string]string{
+				"environment": "comes from the variable " + secret.Variable(in.Name) + "; unset that",
+				"repository":  "belongs to this repository; leave out --global",
+				"global":      "is global; pass --global",
+			}[other.Scope])
+		}
+		names = append(names, other.Name)
+	}
+	return info, Errorf(NotFound, "there is no secret %q; %s", in.Name, cmp.Or(diag.DidYouMean(in.Name, names), "see `aura secret list`"))
+}
