@@ -1,7 +1,82 @@
 package main
 
-// daemonCommands are the commands that serve a project and watch over its processes.
-func daemonCommands() []command { return nil }
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"syscall"
 
-// daemonFastPath runs the shell hook and the bridge without building the CLI.
-func daemonFastPath([]string) (status int, handled bool) { return 0, false }
+	"golang.org/x/sys/unix"
+
+	"aura/config/home"
+	"aura/runtime/daemon"
+	"aura/runtime/hook"
+	"aura/runtime/link"
+	"aura/runtime/process"
+	"aura/runtime/secret"
+	"aura/runtime/serverlog"
+)
+
+// daemonCommands are the commands that serve a project and watch over its processes.
+func daemonCommands() []command {
+	return slices.Concat(processCommands(), []command{hookCommand()})
+}
+
+// daemonFastPath runs the commands that only aura itself types, without building the CLI.
+func daemonFastPath(args []string) (status int, handled bool) {
+	var err error
+	switch {
+	case len(args) == 0:
+		return 0, false
+	case args[0] == hook.EnterCommand:
+		enter(args[1:])
+	case args[0] == process.ReapCommand:
+		err = process.Reap(args[1:])
+	case args[0] == link.DaemonCommand:
+		err = runDaemon()
+	default:
+		return 0, false
+	}
+	if err != nil {
+		fmt.Println(err) // where the command that started a daemon reads it
+		return exitFailure, true
+	}
+	return 0, true
+}
+
+func runDaemon() error {
+	env := home.ParseEnv(os.Environ())
+	dirs, err := home.Find(env)
+	if err != nil {
+		return err
+	}
+	build, err := link.ThisBuild(version)
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	log := slog.New(slog.NewTextHandler(&serverlog.Writer{Path: link.Log(dirs), Masker: secret.NewMasker()}, &slog.HandlerOptions{
+		ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
+			if attr.Key == slog.TimeKey { // the writer stamps each line
+				return slog.Attr{}
+			}
+			return attr
+		},
+	}))
+	return daemon.Run(ctx, daemon.Options{Dirs: dirs, Env: env, Build: build, Log: log, Ready: func() { detach(link.Log(dirs)) }})
+}
+
+// detach sends a crash's report to the log, and closes stdout, for which the command that started the daemon waits.
+func detach(log string) {
+	if file, err := os.OpenFile(filepath.Clean(log), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		_ = debug.SetCrashOutput(file, debug.CrashOptions{})
+		_ = file.Close()
+	}
+	_ = unix.Dup2(int(os.Stderr.Fd()), int(os.Stdout.Fd()))
+}

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +10,13 @@ import (
 	"net"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aura/config/home"
+	"aura/runtime/process"
 )
 
 // ErrNoDaemon says that no daemon runs, and the client was not to start one.
@@ -53,6 +56,22 @@ func Invoke[Out, In any](ctx context.Context, c *Client, operation string, in In
 	return out, json.Unmarshal(reply.Output, &out, jsontext.AllowInvalidUTF8(true))
 }
 
+// Stop ends the daemon, and returns once it and all its servers have gone.
+func (c *Client) Stop(ctx context.Context) error {
+	c.Passive = true
+	conn, reply, err := c.greet(ctx, &Hello{Kind: Stop})
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	_, _ = io.Copy(io.Discard, conn)
+	for deadline := time.Now().Add(time.Second); process.Alive(reply.PID) && time.Now().Before(deadline) && ctx.Err() == nil; {
+		time.Sleep(time.Millisecond) // hanging up is the last thing that it does before it exits
+	}
+	return ctx.Err()
+}
+
 // Follow makes a newer aura the one that this client starts, so that a bridge does not bring an old one back.
 func (c *Client) Follow(build Build) {
 	if build.Supersedes(c.Build) {
@@ -84,7 +103,7 @@ func (c *Client) greet(ctx context.Context, hello *Hello) (*net.UnixConn, *Reply
 		case err == nil && reply.Leaving:
 			passive = passive && !c.Build.Supersedes(reply.Build)
 		case err == nil:
-			return nil, nil, errors.New(reply.Error)
+			return nil, nil, cmp.Or(reply.Diagnostics.Err(), errors.New(reply.Error))
 		case hello.Kind == Operation && !unread(err):
 			return nil, nil, fmt.Errorf("the daemon ended before it answered; see %s", Log(c.Dirs))
 		case !unread(err) && !errors.Is(err, io.EOF):

@@ -6,6 +6,7 @@ package link
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"aura/config/diag"
 	"aura/config/home"
 )
 
@@ -68,10 +70,24 @@ func (h *Hello) Environment() home.Env { return home.ParseEnv(strings.Split(stri
 // Reply answers a Hello.
 type Reply struct {
 	Build Build `json:"build"`
+	PID   int   `json:"pid"`
 	// Leaving says that the daemon has given up the socket, and the caller should start another.
 	Leaving bool           `json:"leaving,omitzero"`
 	Error   string         `json:"error,omitzero"`
 	Output  jsontext.Value `json:"output,omitzero"`
+	// Diagnostics are the error in full, where it is faults in files.
+	Diagnostics diag.List `json:"diagnostics,omitzero"`
+}
+
+// Outcome is the reply to an operation.
+func Outcome(output jsontext.Value, err error) Reply {
+	if failure, ok := errors.AsType[*diag.Failure](err); ok {
+		return Reply{Error: err.Error(), Diagnostics: failure.Diagnostics}
+	}
+	if err != nil {
+		return Reply{Error: err.Error()}
+	}
+	return Reply{Output: output}
 }
 
 // Farewell is a line that the daemon sends in a session when it means to end. It starts with FarewellMark,

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"aura/runtime/control"
+	"aura/runtime/host"
+	"aura/runtime/link"
+)
+
+// link returns this command's way to the daemon, which it starts if need be.
+func (c *invocation) link() (*link.Client, error) {
+	build, err := link.ThisBuild(version)
+	return &link.Client{Dirs: c.dirs, Dir: c.dir, Env: c.env, Build: build}, err
+}
+
+// host returns a host in this process, which must be closed.
+func (c *invocation) host(options host.Options) *host.Host {
+	options.Dirs, options.Version = c.dirs, version
+	options.Executable, _ = os.Executable() // without it, only a kill -9 of this command goes unmended
+	return host.New(options)
+}
+
+// askDaemon has the daemon carry out an operation, and starts one if none runs.
+func askDaemon[Out, In any](c *invocation, operation string, in In) (Out, error) {
+	return askOver[Out](c, false, operation, in)
+}
+
+// askRunning is askDaemon, but fails with link.ErrNoDaemon if none runs.
+func askRunning[Out, In any](c *invocation, operation string, in In) (Out, error) {
+	return askOver[Out](c, true, operation, in)
+}
+
+func askOver[Out, In any](c *invocation, passive bool, operation string, in In) (out Out, err error) {
+	client, err := c.link()
+	if err != nil {
+		return out, err
+	}
+	client.Passive = passive
+	return link.Invoke[Out](c.ctx, client, operation, in)
+}
+
+// askEither is for an operation that only looks, and is no reason to start a daemon: with none, it runs here.
+func askEither[Out, In any](c *invocation, operation string, method func(*control.Service, context.Context, control.Caller, In) (Out, error), in In) (Out, error) {
+	out, err := askRunning[Out](c, operation, in)
+	if !errors.Is(err, link.ErrNoDaemon) {
+		return out, err
+	}
+	service := c.service()
+	service.Host = c.host(host.Options{LoginShell: true})
+	defer service.Host.Close()
+	return method(service, c.ctx, c.caller(), in)
+}

@@ -1,0 +1,184 @@
+// Package daemon is the one process of a user's that serves all projects: its socket, its port and its life.
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"aura/config/home"
+	"aura/runtime/control"
+	"aura/runtime/gate"
+	"aura/runtime/host"
+	"aura/runtime/link"
+	"aura/runtime/token"
+)
+
+const (
+	defaultIdle = 10 * time.Minute
+	// drain is how long calls in flight may keep a newer aura waiting. It is well within the time that one waits.
+	drain = 10 * time.Second
+)
+
+// Options say whose daemon it is.
+type Options struct {
+	Dirs  home.Dirs
+	Env   home.Env
+	Build link.Build
+	Log   *slog.Logger
+	Ready func() // called once commands can connect
+}
+
+type daemon struct {
+	Options
+
+	listener *link.Listener
+	host     *host.Host
+	service  *control.Service
+	tokens   *token.Keyring
+
+	ctx    context.Context // of all connections' work
+	cancel context.CancelFunc
+
+	leaving  chan struct{} // closed once the socket is given up
+	farewell link.Farewell // set before that
+
+	mu          sync.Mutex
+	connections int
+	lastUse     time.Time
+	stoppers    []*net.UnixConn // those who wait for the end
+	handlers    sync.WaitGroup
+}
+
+// Run serves until the daemon is idle, is ended or superseded, or the context ends. No server is left when it returns.
+func Run(ctx context.Context, options Options) error {
+	idle, err := idleTime(options.Env)
+	if err != nil {
+		return err
+	}
+	d := &daemon{Options: options, tokens: token.NewKeyring(options.Dirs), leaving: make(chan struct{}), lastUse: time.Now()}
+	if d.listener, err = link.Listen(ctx, d.Dirs); err != nil {
+		return err
+	}
+	d.ctx, d.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	d.host = host.New(host.Options{
+		Dirs: d.Dirs, Version: d.Build.Version, Executable: d.Build.Path, LoginShell: true, Log: d.Log, Notify: gate.Desktop,
+	})
+	d.service = &control.Service{Dirs: d.Dirs, Version: d.Build.Version, Host: d.host, Daemon: &control.Daemon{PID: os.Getpid()}}
+	d.handlers.Go(d.accept)
+	d.Log.Info("started", "pid", os.Getpid(), "version", d.Build.Version)
+	d.Ready()
+	d.wait(ctx, idle)
+	d.end()
+	return nil
+}
+
+func idleTime(env home.Env) (time.Duration, error) {
+	idle, err := time.ParseDuration(cmp.Or(env["AURA_IDLE"], defaultIdle.String()))
+	if err != nil || idle <= 0 {
+		return 0, fmt.Errorf("AURA_IDLE is %q; set it to a time such as 90s or 2h", env["AURA_IDLE"])
+	}
+	return idle, nil
+}
+
+func (d *daemon) accept() {
+	for {
+		conn, err := d.listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil { // out of descriptors, which passes as clients leave
+			d.Log.Error("cannot accept a connection", "error", err)
+			time.Sleep(time.Second)
+			continue
+		}
+		d.count(+1)
+		d.handlers.Go(func() {
+			defer d.count(-1)
+			d.serve(conn)
+		})
+	}
+}
+
+func (d *daemon) count(change int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.connections += change
+	d.lastUse = time.Now()
+}
+
+// wait returns once the daemon has given up its socket.
+func (d *daemon) wait(ctx context.Context, idle time.Duration) {
+	ticker := time.NewTicker(min(max(idle/4, time.Millisecond), 5*time.Second))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-d.leaving:
+			return
+		case <-ctx.Done():
+			d.leave("it was signalled", nil)
+		case <-ticker.C:
+			switch {
+			case !d.listener.Reachable():
+				d.leave("its socket was removed", nil)
+			case d.unusedFor() > idle:
+				d.leave("it is idle", nil)
+			}
+		}
+	}
+}
+
+// unusedFor counts a token as use, since an HTTP client cannot start a daemon.
+func (d *daemon) unusedFor() time.Duration {
+	busy := d.tokens.Any()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if busy || d.connections > 0 {
+		d.lastUse = time.Now()
+	}
+	return time.Since(d.lastUse)
+}
+
+// leave gives up the socket, so that the next command starts another daemon.
+func (d *daemon) leave(why string, successor *link.Build) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.hasLeft() {
+		d.Log.Info("ending", "because", why)
+		d.listener.Close()
+		d.farewell.Successor = successor
+		close(d.leaving)
+	}
+}
+
+func (d *daemon) hasLeft() bool {
+	select {
+	case <-d.leaving:
+		return true
+	default:
+		return false
+	}
+}
+
+// end stops everything. Before a successor, it lets the work in flight finish.
+func (d *daemon) end() {
+	patience := time.Duration(0)
+	if d.farewell.Successor != nil {
+		patience = drain
+	}
+	deadline := time.AfterFunc(patience, d.cancel)
+	d.handlers.Wait()
+	deadline.Stop()
+	d.cancel()
+	d.host.Close()
+	d.listener.Release()
+	for _, conn := range d.stoppers {
+		_ = conn.Close()
+	}
+}

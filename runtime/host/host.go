@@ -1,0 +1,103 @@
+// Package host makes the machine match the plans of all who call: it joins their views to the router, the supervisor
+// and the ways of reaching a server. The daemon holds one, and so does each command that serves without it.
+package host
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"aura/config/home"
+	"aura/runtime/gate"
+	"aura/runtime/login"
+	"aura/runtime/process"
+	"aura/runtime/secret"
+	"aura/runtime/view"
+	"aura/runtime/watch"
+)
+
+// Options say how a host differs from another.
+type Options struct {
+	Dirs       home.Dirs
+	Version    string
+	Executable string // aura's file, which cleans up if this process is killed; empty leaves that undone
+	LoginShell bool   // fill in what a caller's environment lacks
+	Fresh      bool   // neither read nor write cached catalogues
+
+	Log    *slog.Logger              // may be nil
+	Notify func(gate.Request)        // tells the user that a call waits; may be nil
+	Echo   func(server, line string) // gets what servers print; may be nil
+}
+
+// Host is safe for concurrent use.
+type Host struct {
+	Gate *gate.Gate
+
+	options Options
+	log     *slog.Logger
+	masker  *secret.Masker
+	reaper  *process.Reaper
+	shell   *login.Shell
+	views   *view.Views
+
+	mu      sync.Mutex
+	changed chan struct{} // nil while nobody waits
+}
+
+// New returns a host, which must be closed. It starts nothing and touches no file.
+func New(options Options) *Host {
+	h := &Host{options: options, log: options.Log, masker: secret.NewMasker()}
+	if h.log == nil {
+		h.log = slog.New(slog.DiscardHandler)
+	}
+	if options.Executable != "" {
+		h.reaper = process.NewReaper(options.Executable)
+	}
+	stamps := new(watch.Stamps)
+	if options.LoginShell {
+		h.shell = &login.Shell{Stamps: stamps, Reaper: h.reaper}
+	}
+	h.Gate = gate.New(gate.Options{Dirs: options.Dirs, Masker: h.masker, Notify: options.Notify})
+	h.views = view.New(view.Options{
+		Dirs: options.Dirs, Version: options.Version, Shell: h.shell, Stamps: stamps, Masker: h.masker, Reloaded: h.reloaded,
+	})
+	return h
+}
+
+// Look reads a folder's files now. While they are broken, it gives the last good plan that a caller holds.
+func (h *Host) Look(ctx context.Context, dir string, env home.Env) *view.Snapshot {
+	return h.views.Look(ctx, dir, env)
+}
+
+// Terminal returns env with the login shell's PATH, for callers that bring no environment of their own.
+func (h *Host) Terminal(env home.Env) home.Env { return h.shell.Terminal(env) }
+
+// Changed returns a channel that is closed when a status may next have changed.
+func (h *Host) Changed() <-chan struct{} {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.changed == nil {
+		h.changed = make(chan struct{})
+	}
+	return h.changed
+}
+
+func (h *Host) announce() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.changed != nil {
+		close(h.changed)
+		h.changed = nil
+	}
+}
+
+func (h *Host) reloaded(_, _ *view.Snapshot, _ map[string]bool) { h.announce() }
+
+// Close ends every session, and returns once every server has stopped.
+func (h *Host) Close() {
+	h.views.Close()
+	if err := h.Gate.Close(); err != nil {
+		h.log.Error("cannot close the audit", "error", err)
+	}
+	h.reaper.Close()
+}
