@@ -33,7 +33,7 @@ func dispatch(ctx context.Context, all []command, args []string, env home.Env, o
 	if err != nil {
 		return err
 	}
-	app := newApp(all, func(cmd *command, flags *cli.Context) error { return invoke(line, cmd, flags, env, out) })
+	app := newApp(all, line.help, func(cmd *command, flags *cli.Context) error { return invoke(line, cmd, flags, env, out) })
 	app.Writer, app.ErrWriter = out.stdout, out.stderr
 	words := append([]string{"aura"}, line.path...)
 	switch {
@@ -192,7 +192,7 @@ func (cmd *command) flag(word string) cli.DocGenerationFlag {
 func (cmd *command) flagNames() []string {
 	var names []string
 	for _, flag := range cmd.allFlags() {
-		if visible, ok := flag.(cli.VisibleFlag); !ok || visible.IsVisible() {
+		if isVisible(flag) {
 			names = append(names, dashed(flag.Names()[0]))
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,9 +34,6 @@ Commands:{{range .VisibleCommands}}
 
 Usage: {{.UsageText}}
 
-Flags:{{range .VisibleFlags}}{{if ne (index .Names 0) "help"}}
-  {{.String}}{{end}}{{end}}
-
 {{.Description}}
 `
 )
@@ -66,7 +64,7 @@ func groupSummary(word string) string {
 }
 
 // newApp hands the commands to the library, with its surprising defaults turned off.
-func newApp(all []command, action func(*command, *cli.Context) error) *cli.App {
+func newApp(all []command, withHelp bool, action func(*command, *cli.Context) error) *cli.App {
 	app := &cli.App{
 		Name: "aura", HelpName: "aura", Usage: tagline, CustomAppHelpTemplate: appHelp,
 		HideHelpCommand: true, DisableSliceFlagSeparator: true,
@@ -76,10 +74,13 @@ func newApp(all []command, action func(*command, *cli.Context) error) *cli.App {
 		cmd := &all[i]
 		first, second, grouped := strings.Cut(cmd.name, " ")
 		leaf := &cli.Command{
-			Name: first, Usage: cmd.summary, UsageText: cmd.usage(), Description: cmd.description(),
-			Flags: cmd.allFlags(), Hidden: cmd.hidden, HideHelpCommand: true, CustomHelpTemplate: commandHelp,
+			Name: first, Usage: cmd.summary, UsageText: cmd.usage(), Flags: cmd.allFlags(),
+			Hidden: cmd.hidden, HideHelpCommand: true, CustomHelpTemplate: commandHelp,
 			Action:       func(flags *cli.Context) error { return action(cmd, flags) },
-			OnUsageError: func(_ *cli.Context, err error, _ bool) error { return cmd.usagef("%v", err) },
+			OnUsageError: func(_ *cli.Context, err error, _ bool) error { return cmd.usagef("%s", flagFault(err)) },
+		}
+		if withHelp {
+			leaf.Description = cmd.description()
 		}
 		if !grouped {
 			app.Commands = append(app.Commands, leaf)
@@ -115,6 +116,47 @@ func arrange(top []*cli.Command) {
 	slices.SortStableFunc(top, func(a, b *cli.Command) int { return slices.Index(order, a.Name) - slices.Index(order, b.Name) })
 }
 
+// description is a command's help from its usage line down.
 func (cmd *command) description() string {
-	return strings.TrimSpace(cmd.details + "\n\nExamples:\n  " + strings.Join(cmd.examples, "\n  "))
+	var text strings.Builder
+	if cmd.details != "" {
+		text.WriteString(cmd.details + "\n\n")
+	}
+	text.WriteString("Flags:\n")
+	for _, flag := range cmd.allFlags() {
+		if described, ok := flag.(cli.DocGenerationFlag); ok && isVisible(flag) {
+			spelling, meaning := describeFlag(described)
+			text.WriteString("  " + spelling + "\t" + meaning + "\n")
+		}
+	}
+	return text.String() + "\nExamples:\n  " + strings.Join(cmd.examples, "\n  ")
+}
+
+// describeFlag stands in for the library's wording, which spells a repeatable flag twice and shows empty defaults.
+func describeFlag(flag cli.DocGenerationFlag) (spelling, meaning string) {
+	var names []string
+	for _, name := range flag.Names() {
+		names = append(names, dashed(name))
+	}
+	spelling, meaning = strings.Join(names, ", "), strings.ReplaceAll(flag.GetUsage(), "`", "")
+	if !flag.TakesValue() {
+		return spelling, meaning
+	}
+	if usual := strings.Trim(flag.GetDefaultText(), `"`); !slices.Contains([]string{"", "0", "0s"}, usual) {
+		meaning += " (default: " + usual + ")"
+	}
+	return spelling + " " + placeholder(flag), meaning
+}
+
+func isVisible(flag cli.Flag) bool {
+	visible, ok := flag.(cli.VisibleFlag)
+	return !ok || visible.IsVisible()
+}
+
+// flagFault rewords the flag package's complaint about a value, which spells each flag with one dash.
+func flagFault(err error) string {
+	if found := regexp.MustCompile(`^invalid (?:boolean )?value (".*") for (?:flag )?-([\w-]+): `).FindStringSubmatch(err.Error()); found != nil {
+		return dashed(found[2]) + " cannot be " + found[1]
+	}
+	return err.Error()
 }

@@ -27,7 +27,7 @@ const (
 type fastPath func(args []string) (status int, handled bool)
 
 func main() {
-	for _, fast := range []fastPath{sandboxFastPath, daemonFastPath} {
+	for _, fast := range []fastPath{sandboxFastPath, daemonFastPath, pdfFastPath} {
 		if status, handled := fast(os.Args[1:]); handled {
 			os.Exit(status)
 		}

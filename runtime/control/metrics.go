@@ -1,0 +1,127 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"aura/runtime/audit"
+)
+
+const (
+	mostSteps   = 1000
+	busiestKept = 20
+)
+
+// MetricsInput picks the calls to count.
+type MetricsInput struct {
+	AuditScope
+
+	Steps int `json:"steps,omitzero" jsonschema:"Also give a series over time, in this many equal steps."`
+}
+
+// Figures sum up some calls.
+type Figures struct {
+	Calls   int `json:"calls"`
+	Errors  int `json:"errors"`
+	Refused int `json:"refused"`
+	// The durations are null where no call has ended.
+	MedianMs *float64 `json:"medianMs"`
+	P95Ms    *float64 `json:"p95Ms"`
+
+	durations []float64
+}
+
+// ToolFigures are the figures of one tool.
+type ToolFigures struct {
+	Tool string `json:"tool"`
+	Figures
+}
+
+// StepFigures are the figures of the step of a series that starts at Time.
+type StepFigures struct {
+	Time time.Time `json:"time"`
+	Figures
+}
+
+// MetricsOutput sums up a period.
+type MetricsOutput struct {
+	Since   time.Time     `json:"since"`
+	Until   time.Time     `json:"until"`
+	Total   Figures       `json:"total"`
+	Busiest []ToolFigures `json:"busiest"`
+	Series  []StepFigures `json:"series,omitempty"`
+}
+
+// Metrics counts the audit's calls, so its figures hold across restarts. The period is by default the last day.
+func (s *Service) Metrics(ctx context.Context, caller Caller, in MetricsInput) (MetricsOutput, error) {
+	if in.Steps < 0 || in.Steps > mostSteps {
+		return MetricsOutput{}, Errorf(Invalid, "steps must be from 1 to %d", mostSteps)
+	}
+	filter, err := s.AuditFilter(caller, in.AuditScope)
+	if err != nil {
+		return MetricsOutput{}, err
+	}
+	filter.Until = cmp.Or(filter.Until, time.Now())
+	filter.Since = cmp.Or(filter.Since, filter.Until.Add(-24*time.Hour))
+	if !filter.Since.Before(filter.Until) {
+		return MetricsOutput{}, Errorf(Invalid, "since must be earlier than until")
+	}
+	out := MetricsOutput{Since: filter.Since.UTC(), Until: filter.Until.UTC(), Series: make([]StepFigures, in.Steps)}
+	step := max(1, out.Until.Sub(out.Since)/time.Duration(max(1, in.Steps)))
+	tools := map[string]*ToolFigures{}
+	for line, err := range audit.Read(audit.Dir(s.Dirs), filter) {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return MetricsOutput{}, err
+		}
+		call := line.Summary()
+		if tools[call.Tool] == nil {
+			tools[call.Tool] = &ToolFigures{Tool: call.Tool}
+		}
+		tools[call.Tool].add(call)
+		out.Total.add(call)
+		if in.Steps > 0 {
+			out.Series[min(in.Steps-1, max(0, int(call.Time.Sub(out.Since)/step)))].add(call)
+		}
+	}
+	out.Total.finish()
+	for i := range out.Series {
+		out.Series[i].Time = out.Since.Add(time.Duration(i) * step)
+		out.Series[i].finish()
+	}
+	busiest := slices.SortedFunc(maps.Values(tools), func(a, b *ToolFigures) int { return cmp.Or(b.Calls-a.Calls, cmp.Compare(a.Tool, b.Tool)) })
+	for _, tool := range busiest[:min(len(busiest), busiestKept)] {
+		tool.finish()
+		out.Busiest = append(out.Busiest, *tool)
+	}
+	return out, nil
+}
+
+func (f *Figures) add(call audit.Summary) {
+	f.Calls++
+	if call.Decision == audit.Deny {
+		f.Refused++ // its duration is how long it waited for a person
+		return
+	}
+	if call.Failed {
+		f.Errors++
+	}
+	if call.Milliseconds != nil {
+		f.durations = append(f.durations, *call.Milliseconds)
+	}
+}
+
+func (f *Figures) finish() {
+	if len(f.durations) == 0 {
+		return
+	}
+	slices.Sort(f.durations)
+	nearestRank := func(share float64) *float64 {
+		return new(f.durations[int(math.Ceil(share*float64(len(f.durations))))-1])
+	}
+	f.MedianMs, f.P95Ms = nearestRank(0.5), nearestRank(0.95)
+	f.durations = nil
+}
