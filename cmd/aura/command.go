@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ type command struct {
 	json     bool // takes --json as a switch
 	edits    bool // takes --global and --local
 	hidden   bool
+	extra    string // said in place of quoting a surplus argument, where that may be a secret
 	run      func(*invocation) error
 }
 
@@ -123,7 +125,7 @@ func (cmd *command) checkArgs(args []string) error {
 		return cmd.usagef("missing %s", strings.TrimSuffix(operands[len(args)], "…"))
 	}
 	if len(args) > len(operands) && !strings.Contains(strings.Join(operands, ""), "…") {
-		return cmd.usagef("unexpected argument %q", args[len(operands)])
+		return cmd.usagef("%s", cmp.Or(cmd.extra, fmt.Sprintf("unexpected argument %q", args[len(operands)])))
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"embed"
 	"regexp"
 	"slices"
@@ -82,16 +81,15 @@ func (c *invocation) offers(all []command, before []string, typed string) []offe
 		}
 	}
 	switch {
+	case line.command == nil && strings.HasPrefix(typed, "-"):
+		line, _ = readCommandLine(all, before) // the command may be one that also has commands below it
+		return flagOffers(line.command)
 	case line.command == nil:
 		return commandOffers(all, line.path)
 	case line.rest != nil:
 		return []offer{{word: offerFiles}}
 	case strings.HasPrefix(typed, "-"):
-		var offers []offer
-		for _, name := range line.command.flagNames() {
-			offers = append(offers, offer{name, strings.ReplaceAll(line.command.flag(name).GetUsage(), "`", "")})
-		}
-		return offers
+		return flagOffers(line.command)
 	}
 	operands := line.command.operands()
 	at := len(line.args) - 1
@@ -104,14 +102,21 @@ func (c *invocation) offers(all []command, before []string, typed string) []offe
 	return c.operandOffers(operands[at])
 }
 
+func flagOffers(cmd *command) []offer {
+	if cmd == nil {
+		return []offer{{"--help", "show the help"}, {"-C", "act as if run in DIR"}}
+	}
+	var offers []offer
+	for _, name := range cmd.flagNames() {
+		offers = append(offers, offer{name, strings.ReplaceAll(cmd.flag(name).GetUsage(), "`", "")})
+	}
+	return offers
+}
+
 func commandOffers(all []command, path []string) []offer {
 	var offers []offer
 	for _, word := range wordsAfter(all, path) {
-		name, summary := strings.Join(append(slices.Clone(path), word), " "), ""
-		if at := slices.IndexFunc(all, func(cmd command) bool { return cmd.name == name }); at >= 0 {
-			summary = all[at].summary
-		}
-		offers = append(offers, offer{word, cmp.Or(summary, groupSummary(word))})
+		offers = append(offers, offer{word, summaryOf(all, strings.Join(append(slices.Clone(path), word), " "))})
 	}
 	return offers
 }

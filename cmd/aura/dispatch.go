@@ -33,20 +33,24 @@ func dispatch(ctx context.Context, all []command, args []string, env home.Env, o
 	if err != nil {
 		return err
 	}
-	app := newApp(all, line.help, func(cmd *command, flags *cli.Context) error { return invoke(line, cmd, flags, env, out) })
-	app.Writer, app.ErrWriter = out.stdout, out.stderr
-	words := append([]string{"aura"}, line.path...)
-	switch {
-	case line.help || len(line.path) == 0:
-		return app.RunContext(ctx, append(words, "--help"))
-	case line.command == nil:
-		app.Writer = out.stderr
-		if err := app.RunContext(ctx, append(words, "--help")); err != nil {
-			return err
+	app := newApp(out)
+	if cmd := line.command; cmd != nil {
+		leaf := cmd.leaf(func(flags *cli.Context) error { return invoke(line, cmd, flags, env, out) })
+		if line.help {
+			leaf.Description, line.flags = cmd.description(all), []string{"--help"}
 		}
-		return exitStatus(exitUsage)
+		app.Commands = []*cli.Command{leaf}
+		return app.RunContext(ctx, append([]string{"aura", cmd.name}, line.flags...))
 	}
-	return app.RunContext(ctx, append(words, line.flags...))
+	app.Commands = index(all)
+	asked := line.help || len(line.path) == 0
+	if !asked {
+		app.Writer = out.stderr
+	}
+	if err := app.RunContext(ctx, slices.Concat([]string{"aura"}, line.path, []string{"--help"})); err != nil || asked {
+		return err
+	}
+	return exitStatus(exitUsage)
 }
 
 func invoke(line commandLine, cmd *command, flags *cli.Context, env home.Env, out *console) error {
@@ -90,7 +94,7 @@ func readCommandLine(all []command, args []string) (commandLine, error) {
 				return line, line.usagef("%s needs a value", word)
 			}
 			line.flags = append(line.flags, word+"="+args[i])
-		case line.command != nil:
+		case line.command != nil && (len(line.args) > 0 || wordsAfter(all, line.path) == nil):
 			line.args = append(line.args, word)
 		default:
 			if err := line.descend(all, word); err != nil {
@@ -104,6 +108,7 @@ func readCommandLine(all []command, args []string) (commandLine, error) {
 // descend follows one word of a command's name.
 func (line *commandLine) descend(all []command, word string) error {
 	name := strings.Join(append(slices.Clone(line.path), word), " ")
+	line.command = nil // one that has commands below it takes no arguments of its own
 	for i := range all {
 		if all[i].name == name {
 			line.command = &all[i]

@@ -25,6 +25,8 @@ func echo(t *testing.T, line string) (string, error) {
 	all := []command{
 		{name: "call", args: "TOOL [ARGUMENT…]", json: true, run: show},
 		{name: "status", json: true, run: show},
+		{name: "permissions", json: true, run: show},
+		{name: "permissions allow", args: "TOOL", run: show},
 		{name: "mcp add", args: "NAME [-- COMMAND…]", edits: true, run: show, flags: []cli.Flag{
 			&cli.StringFlag{Name: "json"}, &cli.StringSliceFlag{Name: "input"}, &cli.IntFlag{Name: "count"},
 		}},
@@ -39,6 +41,8 @@ func TestFlagsStandAnywhere(t *testing.T) {
 		"call t a=1 --json":                 `call args=["t" "a=1"] rest=[] json=true input=[]`,
 		"--json call t":                     `call args=["t"] rest=[] json=true input=[]`,
 		"-C / call t - -C /":                `call args=["t" "-"] rest=[] json=false input=[]`,
+		"permissions --json":                `permissions args=[] rest=[] json=true input=[]`,
+		"permissions allow allow":           `permissions allow args=["allow"] rest=[] json=false input=[]`,
 		"call help h":                       `call args=["help" "h"] rest=[] json=false input=[]`,
 		"call t -- --json":                  `call args=["t" "--json"] rest=[] json=false input=[]`,
 		"mcp add db -- node --help -- x":    `mcp add args=["db"] rest=["node" "--help" "--" "x"] json=false input=[]`,
@@ -57,6 +61,7 @@ func TestWrongCallsAreExplained(t *testing.T) {
 		"add db":                      `unknown command "add"; did you mean "mcp add"?`,
 		"mcp ad":                      `unknown command "mcp ad"; did you mean "add"?`,
 		"status --jsno":               `unknown flag --jsno; did you mean "--json"?`,
+		"permissions alow x":          `unknown command "permissions alow"; did you mean "allow"?`,
 		"status now":                  `unexpected argument "now"`,
 		"call":                        `missing TOOL`,
 		"mcp add db --input":          `--input needs a value`,

@@ -63,39 +63,44 @@ func groupSummary(word string) string {
 	}[word]
 }
 
-// newApp hands the commands to the library, with its surprising defaults turned off.
-func newApp(all []command, withHelp bool, action func(*command, *cli.Context) error) *cli.App {
-	app := &cli.App{
-		Name: "aura", HelpName: "aura", Usage: tagline, CustomAppHelpTemplate: appHelp,
+// newApp returns the library's application, with its surprising defaults turned off.
+func newApp(out *console) *cli.App {
+	return &cli.App{
+		Name: "aura", HelpName: "aura", Usage: tagline, CustomAppHelpTemplate: appHelp, Writer: out.stdout, ErrWriter: out.stderr,
 		HideHelpCommand: true, DisableSliceFlagSeparator: true,
 		ExitErrHandler: func(*cli.Context, error) {}, // the default exits, with statuses of its own
 	}
-	for i := range all {
-		cmd := &all[i]
-		first, second, grouped := strings.Cut(cmd.name, " ")
-		leaf := &cli.Command{
-			Name: first, Usage: cmd.summary, UsageText: cmd.usage(), Flags: cmd.allFlags(),
-			Hidden: cmd.hidden, HideHelpCommand: true, CustomHelpTemplate: commandHelp,
-			Action:       func(flags *cli.Context) error { return action(cmd, flags) },
-			OnUsageError: func(_ *cli.Context, err error, _ bool) error { return cmd.usagef("%s", flagFault(err)) },
-		}
-		if withHelp {
-			leaf.Description = cmd.description()
-		}
-		if !grouped {
-			app.Commands = append(app.Commands, leaf)
-			continue
-		}
-		group := app.Command(first)
-		if group == nil {
-			group = &cli.Command{Name: first, Usage: groupSummary(first), HideHelpCommand: true, CustomHelpTemplate: groupHelp}
-			app.Commands = append(app.Commands, group)
-		}
-		leaf.Name = second
-		group.Subcommands = append(group.Subcommands, leaf)
+}
+
+// leaf is the command as the library runs it.
+func (cmd *command) leaf(action cli.ActionFunc) *cli.Command {
+	return &cli.Command{
+		Name: cmd.name, Usage: cmd.summary, UsageText: cmd.usage(), Flags: cmd.allFlags(),
+		HideHelpCommand: true, CustomHelpTemplate: commandHelp, Action: action,
+		OnUsageError: func(_ *cli.Context, err error, _ bool) error { return cmd.usagef("%s", flagFault(err)) },
 	}
-	arrange(app.Commands)
-	return app
+}
+
+// index is the tree of names and summaries from which the library writes the help of aura and of each group.
+func index(all []command) []*cli.Command {
+	var top []*cli.Command
+	for _, word := range wordsAfter(all, nil) {
+		entry := &cli.Command{Name: word, Usage: summaryOf(all, word), HideHelpCommand: true, CustomHelpTemplate: groupHelp}
+		for _, below := range wordsAfter(all, []string{word}) {
+			entry.Subcommands = append(entry.Subcommands, &cli.Command{Name: below, Usage: summaryOf(all, word+" "+below)})
+		}
+		top = append(top, entry)
+	}
+	arrange(top)
+	return top
+}
+
+// summaryOf describes a command or a group.
+func summaryOf(all []command, name string) string {
+	if at := slices.IndexFunc(all, func(cmd command) bool { return cmd.name == name }); at >= 0 {
+		return all[at].summary
+	}
+	return groupSummary(name)
 }
 
 // arrange puts top-level commands in the order of the sections. The library sorts headings by name, so each starts
@@ -117,10 +122,17 @@ func arrange(top []*cli.Command) {
 }
 
 // description is a command's help from its usage line down.
-func (cmd *command) description() string {
+func (cmd *command) description(all []command) string {
 	var text strings.Builder
 	if cmd.details != "" {
 		text.WriteString(cmd.details + "\n\n")
+	}
+	if below := wordsAfter(all, []string{cmd.name}); below != nil {
+		text.WriteString("Commands:\n")
+		for _, word := range below {
+			text.WriteString("  " + word + "\t" + summaryOf(all, cmd.name+" "+word) + "\n")
+		}
+		text.WriteString("\n")
 	}
 	text.WriteString("Flags:\n")
 	for _, flag := range cmd.allFlags() {

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"aura/config"
+	"aura/config/clients"
 	"aura/marketplace"
+	"aura/runtime/control"
 	"aura/runtime/project"
 )
 
@@ -24,9 +26,16 @@ func (c *invocation) names(kind string) []offer {
 	case "MARKETPLACE":
 		add(slices.Sorted(maps.Keys(config.Load(c.dir, c.dirs).Marketplaces))...)
 	case "ENTRY":
-		sources, _, _ := project.Sources(c.ctx, project.Request{Dir: c.dir, Env: c.env, Dirs: c.dirs, Version: version}, marketplace.Offline)
+		sources, _, _ := project.Sources(c.ctx, c.service().Request(c.caller()), marketplace.Offline)
 		for _, entry := range sources.Search(marketplace.Query{}).Entries {
 			offers = append(offers, offer{sources.Use(entry), entry.Summary})
+		}
+	case "CLIENT":
+		add(clients.IDs()...)
+	case "TOKEN":
+		list, _ := c.service().Tokens(c.ctx, c.caller(), control.TokensInput{})
+		for _, record := range list.Tokens {
+			add(record.Name)
 		}
 	case "SECRET":
 		list, _ := c.service().ListSecrets(c.ctx, c.caller(), struct{}{})
