@@ -1,0 +1,140 @@
+// Package wire reads and writes JSON-RPC messages as raw bytes, so that what aura does not look at passes unchanged.
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/mcp"
+)
+
+// Message is one JSON-RPC message. Its members point into the bytes that it was parsed from.
+type Message struct {
+	Data   []byte
+	ID     jsontext.Value // nil for a notification
+	Method string         // empty for a response
+	Params jsontext.Value
+	Result jsontext.Value
+	Error  jsontext.Value
+	Body   Object // the members of Params or Result
+	Meta   Object // the members of Body's _meta
+	Extra  Object // top-level members that JSON-RPC does not define
+
+	room [12]Member
+}
+
+// IsRequest reports whether the message must be answered.
+func (m *Message) IsRequest() bool { return m.Method != "" && m.ID != nil }
+
+// Version returns the protocol version that a message of the stateless era states, or "".
+func (m *Message) Version() string { return m.Meta.Text(mcp.MetaKeyProtocolVersion) }
+
+// Clone returns a message that outlives the bytes of m.
+func (m *Message) Clone() *Message {
+	clone := new(Message)
+	_ = clone.ParseServer(bytes.Clone(m.Data)) // it has been parsed once
+	return clone
+}
+
+// Parse reads a client's message. It refuses whatever two readers could understand differently: duplicate names
+// anywhere, and the names that routing depends on in another letter case. On failure, ID is set if it was found.
+//
+// Line breaks between tokens are turned into spaces in data itself, since most transports frame by line.
+func (m *Message) Parse(data []byte) *Error { return m.parse(data, true) }
+
+// ParseServer is Parse for what a server sends, which need only be JSON-RPC.
+func (m *Message) ParseServer(data []byte) *Error { return m.parse(data, false) }
+
+func (m *Message) parse(data []byte, strict bool) *Error {
+	m.Data, m.ID, m.Method, m.Params, m.Result, m.Error, m.Extra = data, nil, "", nil, nil, nil, nil
+	m.Body, m.Meta = m.room[:0:7], m.room[7:7]
+	s := newScanner(data, strict)
+	defer s.release()
+	if kind := s.PeekKind(); kind != '{' && s.SkipValue() == nil {
+		return Errorf(mcp.INVALID_REQUEST, "a message must be a JSON object")
+	}
+	var version, method jsontext.Value
+	err := s.members(func(member Member) (err error) {
+		switch string(member.name) {
+		case "jsonrpc":
+			version, err = s.value()
+		case "id":
+			m.ID, err = s.value()
+		case "method":
+			method, err = s.value()
+		case "error":
+			m.Error, err = s.value()
+		case "params":
+			m.Params, err = s.object(&m.Body, &m.Meta)
+		case "result":
+			m.Result, err = s.object(&m.Body, &m.Meta)
+		default:
+			member.Value, err = s.value()
+			m.Extra = append(m.Extra, member)
+		}
+		return err
+	})
+	if err == nil {
+		err = s.end()
+	}
+	if err != nil {
+		return m.malformed(err)
+	}
+	for _, mark := range []byte("\r\n") {
+		for rest, at := data, bytes.IndexByte(data, mark); at >= 0; at = bytes.IndexByte(rest, mark) {
+			rest[at], rest = ' ', rest[at+1:]
+		}
+	}
+	m.Method = Text(method)
+	if m.Error.Kind() == 'n' {
+		m.Error = nil // some servers send both members
+	}
+	if m.Method == "" && m.Result == nil && m.Error == nil {
+		return Errorf(mcp.INVALID_REQUEST, `the message has no "method", "result" or "error"`)
+	}
+	if strict {
+		return m.check(version)
+	}
+	return nil
+}
+
+func (m *Message) malformed(err error) *Error {
+	if errors.Is(err, jsontext.ErrDuplicateName) {
+		_ = m.parse(m.Data, false) // for the id, which may come later
+		syntax, _ := errors.AsType[*jsontext.SyntacticError](err)
+		return Errorf(mcp.INVALID_REQUEST, "the member %q appears twice", syntax.JSONPointer.LastToken())
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		err = fmt.Errorf("%w at byte %d", syntax.Err, syntax.ByteOffset)
+	}
+	return Errorf(mcp.PARSE_ERROR, "the message is not JSON: %v", err)
+}
+
+func (m *Message) check(version jsontext.Value) *Error {
+	if kind := m.ID.Kind(); m.ID != nil && m.Method != "" && kind != '"' && kind != '0' {
+		m.ID = nil
+		return Errorf(mcp.INVALID_REQUEST, `"id" must be a string or a number`)
+	}
+	switch kind := m.Params.Kind(); {
+	case string(version) != `"2.0"`:
+		return Errorf(mcp.INVALID_REQUEST, `"jsonrpc" must be "2.0"`)
+	case m.Method != "" && (m.Result != nil || m.Error != nil):
+		return Errorf(mcp.INVALID_REQUEST, "the message is both a request and a response")
+	case m.Params != nil && kind != '{' && kind != 'n':
+		return Errorf(mcp.INVALID_PARAMS, `"params" must be an object`)
+	}
+	if err := m.Extra.Misspelt("jsonrpc", "id", "method", "params", "result", "error"); err != nil || m.Method == "" {
+		return err
+	}
+	return m.Body.Misspelt("name", "arguments", "uri", "ref", "_meta", "requestState", "inputResponses")
+}
+
+// Batch returns the messages of a JSON array, which clients of 2025-03-26 may send, or nil if data is none.
+func Batch(data []byte) []jsontext.Value {
+	if jsontext.Value(data).Kind() != '[' {
+		return nil
+	}
+	return Elements(data)
+}

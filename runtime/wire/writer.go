@@ -1,0 +1,128 @@
+package wire
+
+import (
+	"errors"
+	"io"
+	"sync"
+	"syscall"
+)
+
+const (
+	// maxQueued is how much may wait for a peer that is not reading.
+	maxQueued = 4 * MaxMessage
+	// congested is how much may wait before what can be dropped, such as progress, should be.
+	congested = 1 << 20
+	// keptLine is the largest buffer for joining a frame's parts that is kept for the next.
+	keptLine = 64 << 10
+)
+
+// ErrNotReading says that a peer has left too much unread.
+var ErrNotReading = errors.New("it has stopped reading, and 256 MiB wait for it")
+
+// Writer writes one message a line, and never makes its caller wait for the peer.
+// What the kernel takes at once is written by the caller itself; only the rest needs a goroutine.
+type Writer struct {
+	to     io.Writer
+	raw    syscall.RawConn // nil unless to is a descriptor that does not block
+	try    func(fd uintptr) bool
+	failed func(error)
+
+	mu      sync.Mutex
+	line    []byte
+	written int
+	queue   []byte
+	waiting int           // the size of queue and of what is being written
+	drained chan struct{} // nil while nothing waits
+	err     error
+}
+
+// NewWriter returns a writer that calls failed, once and on a goroutine of its own, if writing fails.
+// An *os.File must be one that does not block, as those of os.Pipe are. Closing to ends a write that is stuck.
+func NewWriter(to io.Writer, failed func(error)) *Writer {
+	w := &Writer{to: to, failed: failed}
+	if conn, ok := to.(syscall.Conn); ok {
+		w.raw, _ = conn.SyscallConn()
+	}
+	w.try = func(fd uintptr) bool {
+		n, _ := syscall.Write(int(fd), w.line) // an error comes again in drain
+		w.written = max(n, 0)
+		return true
+	}
+	return w
+}
+
+// Write sends or queues a message. It does not keep the frame.
+func (w *Writer) Write(frame Frame) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err == nil && w.waiting > maxQueued {
+		w.fail(ErrNotReading)
+	}
+	if w.err != nil {
+		return w.err
+	}
+	if w.drained != nil {
+		before := len(w.queue)
+		w.queue = append(frame.Append(w.queue), '\n')
+		w.waiting += len(w.queue) - before
+		return nil
+	}
+	if size := frame.Size() + 1; size > cap(w.line) {
+		w.line = make([]byte, 0, max(size, 1<<10))
+	}
+	w.line, w.written = append(frame.Append(w.line[:0]), '\n'), 0
+	if w.raw != nil {
+		_ = w.raw.Write(w.try)
+	}
+	rest := w.line[w.written:]
+	if len(rest) > 0 || cap(w.line) > keptLine {
+		w.line = nil
+	}
+	if len(rest) > 0 {
+		w.queue, w.waiting, w.drained = rest, len(rest), make(chan struct{})
+		go w.drain()
+	}
+	return nil
+}
+
+func (w *Writer) drain() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for len(w.queue) > 0 {
+		data := w.queue
+		w.queue = nil
+		w.mu.Unlock()
+		_, err := w.to.Write(data)
+		w.mu.Lock()
+		w.waiting -= len(data)
+		if err != nil && w.err == nil {
+			w.fail(err)
+		}
+	}
+	close(w.drained)
+	w.drained = nil
+}
+
+func (w *Writer) fail(err error) {
+	w.err, w.queue = err, nil
+	go w.failed(err)
+}
+
+// Congested reports whether the peer is falling behind.
+func (w *Writer) Congested() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.waiting > congested
+}
+
+// Drained returns a channel that is closed once all that is queued has been written, or has failed to be.
+func (w *Writer) Drained() <-chan struct{} {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.drained != nil {
+		return w.drained
+	}
+	done := make(chan struct{})
+	close(done)
+	return done
+}
