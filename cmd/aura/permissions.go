@@ -1,9 +1,15 @@
 package main
 
-import "aura/runtime/sandbox"
+import (
+	"slices"
+
+	"aura/runtime/sandbox"
+)
 
 // permissionCommands are the commands for rules, approvals and the audit.
-func permissionCommands() []command { return append(ruleCommands(), auditCommand()) }
+func permissionCommands() []command {
+	return slices.Concat(approvalCommands(), ruleCommands(), []command{auditCommand()})
+}
 
 // sandboxFastPath confines this process and becomes the server, when aura was run again for that.
 func sandboxFastPath(args []string) (status int, handled bool) {
