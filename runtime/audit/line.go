@@ -34,6 +34,7 @@ func (l Line) AppendJSON(dst []byte) []byte {
 func (l Line) Record() (Record, error) {
 	var record Record
 	err := json.Unmarshal(l.AppendJSON(nil), &record, lenient())
+	record.Arguments, record.Result = plainly(record.Arguments), plainly(record.Result)
 	return record, err
 }
 

@@ -40,6 +40,8 @@ func (c *Checkpoint) ask(ctx context.Context, q *question, then func(*Ticket, *R
 		then(c.conclude(q, w, reply{answer: inCI}, 0))
 	case q.unattended && q.elicit == nil:
 		then(c.conclude(q, w, reply{answer: unattended}, 0))
+	case !audit.Plain(w.Arguments):
+		then(c.conclude(q, w, reply{answer: unshowable}, 0))
 	case g.redeem(w):
 		then(c.conclude(q, w, reply{answer: Once}, 0))
 	default:

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aura/config"
@@ -94,10 +95,26 @@ func TestAClientThatDeclinesEveryPromptUnseen(t *testing.T) {
 	}
 	d.expect(d.start(t.Context(), "drop", gate.Call{Elicit: replying(`{"action":"decline"}`)}), "in a terminal", "aura ui")
 	id := regexp.MustCompile("aura approve (\\w+)").FindStringSubmatch(d.expect(call(`{"a":1,"b":2}`), "aura approve"))[1]
-	d.answer(id, gate.Once)
+	if listed := d.gate.Declined(); len(listed) != 2 || listed[1].ID != id || string(listed[1].Arguments) != `{"a":1,"b":2}` {
+		t.Errorf("the user is shown %+v", listed)
+	}
+	if d.answer(id, gate.Once); len(d.gate.Declined()) != 1 {
+		t.Error("an answered call is still listed")
+	}
 	d.expect(call(`{"a":1,"b":3}`), "declined")
 	d.expect(call(`{"b":2,"a":1}`), "ran")
 	d.expect(call(`{"a":1,"b":2}`), "declined")
+}
+
+func TestOddArgumentsSpoilNoListOfCalls(t *testing.T) {
+	d := newDesk(t)
+	const depth = 9997
+	for _, arguments := range []string{`{"a":1,"a":2}`, `{"a":` + strings.Repeat("[", depth) + strings.Repeat("]", depth) + `}`} {
+		d.expect(d.start(t.Context(), "write", gate.Call{Arguments: []byte(arguments)}), "cannot be shown")
+	}
+	if list, err := json.Marshal([][]audit.Record{d.audit()}); err != nil || strings.Count(string(list), `"unshowable"`) != 2 {
+		t.Errorf("the audit gives %.300s (%v)", list, err)
+	}
 }
 
 func TestAlways(t *testing.T) {

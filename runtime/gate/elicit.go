@@ -79,10 +79,16 @@ func formFor(request Request) form {
 	return f
 }
 
+// mostIndented bounds what is indented, which can make nested values a hundred times larger.
+const mostIndented = 64 << 10
+
 // ShowArguments lays arguments out for a person, whole: escapes are decoded, and what would not show on a screen is escaped.
 func ShowArguments(arguments jsontext.Value) string {
-	shown := arguments.Clone()
-	if shown.Format(jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) != nil {
+	shown, layout := arguments.Clone(), jsontext.WithIndent("  ")
+	if len(arguments) > mostIndented {
+		layout = jsontext.Multiline(false)
+	}
+	if shown.Format(layout, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) != nil {
 		shown = arguments
 	}
 	return diag.EscapeLines(string(shown))

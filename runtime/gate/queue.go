@@ -33,6 +33,7 @@ const (
 	inCI       Answer = "ci"
 	unattended Answer = "unattended"
 	crowded    Answer = "too many"
+	unshowable Answer = "unshowable"
 )
 
 func (a Answer) approves() bool { return a == Once || a == AlwaysTool || a == AlwaysServer }

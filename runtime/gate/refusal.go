@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"aura/config/diag"
+	"aura/runtime/audit"
 )
 
 // These texts reach the model, so they say what happened and what the user can do, and never what a rule is.
@@ -54,6 +55,8 @@ func (c *Checkpoint) unapproved(q *question, id string, answered reply) string {
 		next = "To allow it, call it again, and have the user answer with `aura approve` or in `aura ui` while it waits. " + lasting
 	case crowded:
 		what, next = fmt.Sprintf("%d calls of this client are waiting already", mostWaiting), "The user can answer them with `aura approve` or in `aura ui`."
+	case unshowable:
+		what = fmt.Sprintf("its arguments cannot be shown: they repeat a member or are nested more than %d deep", audit.DeepestPlain)
 	case cancelled:
 		what = "it was cancelled while it waited"
 	default:
