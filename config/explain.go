@@ -18,33 +18,31 @@ type Origin struct {
 	Position
 }
 
-// Tree returns the merged config as its files state it, with placeholders unexpanded and without what null removed.
-func (c *Config) Tree() *jsonc.Node {
-	tree := c.merged.Emptied()
-	for _, section := range c.merged.Members() {
-		if section.Set() {
-			tree.Put(withoutNulls(section))
-		}
+// Tree returns a copy of the merged config as its files state it, with placeholders unexpanded and without what null removed.
+func (c *Config) Tree() *jsonc.Node { return copyTree(c.merged, false) }
+
+// MaskedTree is Tree with *** for each secret that is written out.
+func (c *Config) MaskedTree() *jsonc.Node {
+	tree := c.Tree()
+	for _, entry := range tree.Get("mcp").Members() {
+		replaceSecrets(entry, func(string, string) string { return "***" })
 	}
 	return tree
 }
 
-// withoutNulls leaves lists alone: in a rule's "equals", null is a value.
-func withoutNulls(n *jsonc.Node) *jsonc.Node {
-	if !n.Is(jsonc.Object) {
-		return n
-	}
-	kept := n.Emptied()
-	for _, member := range n.Members() {
-		if member.Set() {
-			kept.Put(withoutNulls(member))
+// copyTree keeps the nulls within a list: in a rule's "equals", null is a value.
+func copyTree(n *jsonc.Node, nulls bool) *jsonc.Node {
+	kept, nulls := n.Emptied(), nulls || n.Is(jsonc.Array)
+	for _, child := range n.Children {
+		if nulls || child.Set() {
+			kept.Children = append(kept.Children, copyTree(child, nulls))
 		}
 	}
 	return kept
 }
 
-// Origins lists each value of Tree with its place. A list is one value, except for the rules, which come from many layers.
-func (c *Config) Origins() []Origin {
+// Origins lists each value of the config's Tree or MaskedTree with its place. A list is one value, except for the rules, which come from many layers.
+func (c *Config) Origins(tree *jsonc.Node) []Origin {
 	scopes := map[string]Scope{}
 	for _, layer := range c.Layers {
 		scopes[layer.Path] = layer.Scope
@@ -67,7 +65,7 @@ func (c *Config) Origins() []Origin {
 			origins = append(origins, Origin{path, n.JSON(), scopes[n.Doc.Path], n.KeyPosition()})
 		}
 	}
-	for _, section := range c.Tree().Members() {
+	for _, section := range tree.Members() {
 		visit(section.Name(), section)
 	}
 	return origins

@@ -19,6 +19,8 @@ const (
 	PersonalName = "aura.local.jsonc"
 )
 
+const personalLockName = "aura.local.lock"
+
 // Layer is one config file, parsed and checked by itself. It never changes.
 type Layer struct {
 	Path  string
@@ -75,7 +77,7 @@ func (l *Layer) report(d diag.Diagnostic, hints ...string) {
 // LockPath is the lock that pins this layer's servers.
 func (l *Layer) LockPath() string {
 	if l.Scope == Personal {
-		return filepath.Join(l.Dir, "aura.local.lock")
+		return filepath.Join(l.Dir, personalLockName)
 	}
 	return filepath.Join(l.Dir, "aura.lock")
 }
@@ -85,6 +87,11 @@ func (l *Layer) Mentions() []string { return names(l.root.Get("mcp")) }
 
 // Defines reports whether this layer gives the server a command, url, use or spec.
 func (l *Layer) Defines(server string) bool { return defines(l.root.Get("mcp", server)) }
+
+// Switches reports whether this layer has a say in whether the server is on.
+func (l *Layer) Switches(server string) bool {
+	return l.Defines(server) || l.root.Get("mcp", server, "enabled") != nil
+}
 
 func (l *Layer) text(value string) Text {
 	return Text{Value: value, Dir: l.Dir, Global: l.Scope == Global}

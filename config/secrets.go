@@ -47,7 +47,12 @@ func ReplaceSecrets(definition jsontext.Value, replace func(name, secret string)
 	if doc == nil {
 		return definition
 	}
-	eachValue(doc.Root, func(name string, n *jsonc.Node) {
+	replaceSecrets(doc.Root, replace)
+	return doc.Root.JSON()
+}
+
+func replaceSecrets(entry *jsonc.Node, replace func(name, secret string) string) {
+	eachValue(entry, func(name string, n *jsonc.Node) {
 		var out strings.Builder
 		copied := 0
 		for _, span := range LiteralSecrets(name, n.Text) {
@@ -56,7 +61,6 @@ func ReplaceSecrets(definition jsontext.Value, replace func(name, secret string)
 		}
 		n.Text = out.String() + n.Text[copied:]
 	})
-	return doc.Root.JSON()
 }
 
 // Summary says what kind of server this is, and in one line what it runs or reaches, with literal secrets masked.

@@ -1,4 +1,71 @@
 package main
 
+import (
+	"fmt"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"aura/config"
+	"aura/runtime/control"
+	"aura/schemas"
+)
+
 // configCommands are the commands that read and edit config files, aura's and other clients'.
-func configCommands() []command { return nil }
+func configCommands() []command {
+	return slices.Concat([]command{{
+		name: "init", summary: "Write a starter aura.jsonc",
+		details: "The file enables the built-in files server, and points editors at a copy of the schema beside it. " +
+			"The personal files are added to .gitignore. A config that is there is never replaced.",
+		examples: []string{"aura init", "aura init --global"}, edits: true, run: initConfig,
+	}, {
+		name: "schema", summary: "Print the JSON Schema of aura.jsonc",
+		examples: []string{"aura schema > " + config.SchemaName}, json: true,
+		run: func(c *invocation) error {
+			_, err := c.stdout.Write(schemas.Config())
+			return err
+		},
+	}, {
+		name: "config", summary: "Show the merged config, trusted or not",
+		details:  "Placeholders are shown as they are written.",
+		examples: []string{"aura config", "aura config --explain"},
+		flags:    []cli.Flag{switchFlag("explain", "give the file and line of each value")},
+		json:     true, run: showConfig,
+	}}, serverCommands())
+}
+
+func initConfig(c *invocation) error {
+	path, err := c.service().Init(c.ctx, c.caller(), c.target())
+	if path != "" {
+		c.notef("Wrote %s.", c.relative(path))
+	}
+	if err == nil {
+		c.notef("Next: `aura import` or `aura mcp install NAME` adds servers, and `aura connect CLIENT` hands them to a client.")
+	}
+	return err
+}
+
+func showConfig(c *invocation) error {
+	explain := c.flags.Bool("explain")
+	out, err := c.service().Config(c.ctx, c.caller(), control.ConfigInput{Explain: explain})
+	if err != nil {
+		return err
+	}
+	if len(out.Files) == 0 {
+		c.notef("There is no aura.jsonc in or above this folder; make one with `aura init`.")
+	}
+	switch {
+	case explain && c.wantsJSON():
+		return c.printJSON(out)
+	case c.wantsJSON():
+		return c.printJSON(out.Config)
+	case explain:
+		for _, origin := range out.Origins {
+			place := fmt.Sprintf("%s:%d", c.relative(origin.File), origin.Line)
+			c.printf("%s = %s  %s", origin.Path, string(origin.Value), c.paint(faint, "// "+place+" ("+string(origin.Scope)+")"))
+		}
+	default:
+		c.printf("%s", out.Tree.Pretty())
+	}
+	return nil
+}

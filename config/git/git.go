@@ -60,6 +60,9 @@ func (r *Repo) follow(marker string) {
 	}
 }
 
+// ExcludeFile is where patterns are ignored for this user alone, in every checkout.
+func (r *Repo) ExcludeFile() string { return filepath.Join(r.common, "info", "exclude") }
+
 // Head returns what identifies the commit that is checked out: its id, or "" before the first commit.
 func (r *Repo) Head() string {
 	if r == nil {
