@@ -28,6 +28,7 @@ func (s *Service) daemonOperations() []Operation {
 			Name: "logs", Toolset: "gateway", Needs: Read, ReadOnly: true,
 			Summary: "Read the last lines that the project's servers printed, with their starts, stops and crashes. Use it when a server fails.",
 		}),
+		define(s.Doctor, Operation{Name: "doctor", Needs: Owner, ReadOnly: true, Summary: "Find what keeps the project's servers from running on this machine."}),
 	}
 }
 

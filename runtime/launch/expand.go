@@ -146,7 +146,7 @@ func (x *expansion) watched() []string {
 	var patterns []string
 	server := x.spec.Server
 	if server.Watch == nil && len(x.spec.Command) > 0 && server.Use == "" {
-		for _, file := range code(x.spec.Arguments(), x.spec.Env["PATH"].Reveal(), x.spec.Dir) {
+		for _, file := range x.spec.code() {
 			patterns = append(patterns, watch.Literal(file))
 		}
 	}

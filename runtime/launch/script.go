@@ -11,38 +11,49 @@ import (
 
 // code returns a command's program and script, which are what it watches by default. Any other file among
 // its arguments may be data that the server itself writes.
-func code(command []string, path, dir string) []string {
-	absolute := func(name string) string {
-		if filepath.IsAbs(name) {
-			return filepath.Clean(name)
-		}
-		return filepath.Join(dir, name)
-	}
+func (s *Spec) code() []string {
 	var files []string
-	if strings.Contains(command[0], "/") {
-		files = append(files, absolute(command[0]))
-	} else if program, err := process.Find(command[0], path, dir); err == nil {
+	name := s.Command[0].Reveal()
+	if strings.Contains(name, "/") {
+		files = append(files, s.absolute(name))
+	} else if program, err := process.Find(name, s.Env["PATH"].Reveal(), s.Dir); err == nil {
 		files = append(files, program)
 	}
+	if script := s.Script(); script != "" {
+		files = append(files, script)
+	}
+	return files
+}
+
+// Script returns the file that the command's interpreter runs, if it names one. The file need not exist.
+func (s *Spec) Script() string {
+	command := s.Arguments()
 	at := slices.IndexFunc(command, interpreter)
 	if at < 0 || at > 0 && !launcher(command[0]) {
-		return files
+		return ""
 	}
 	for i, word := range command[at+1:] {
 		switch {
 		case word == "-m" || word == "-c" || word == "-e" || word == "--eval":
-			return files
+			return ""
 		case strings.HasPrefix(word, "-"):
 		case preload(command[at+i]):
 		case script(word):
-			return append(files, absolute(word))
+			return s.absolute(word)
 		case i == 0:
-			if info, err := os.Stat(absolute(word)); err == nil && info.Mode().IsRegular() {
-				return append(files, absolute(word))
+			if info, err := os.Stat(s.absolute(word)); err == nil && info.Mode().IsRegular() {
+				return s.absolute(word)
 			}
 		}
 	}
-	return files
+	return ""
+}
+
+func (s *Spec) absolute(name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(s.Dir, name)
 }
 
 func interpreter(word string) bool {

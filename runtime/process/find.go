@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -38,3 +39,11 @@ func Find(name, path, dir string) (string, error) {
 }
 
 func runnable(info os.FileInfo) bool { return info.Mode().IsRegular() && info.Mode()&0o111 != 0 }
+
+// CheckFolder says why a process cannot run in a folder, if it cannot.
+func CheckFolder(dir string) error {
+	if info, err := os.Stat(cmp.Or(dir, ".")); err != nil || !info.IsDir() {
+		return fmt.Errorf("its working folder %s does not exist; create it, or change \"cwd\"", dir)
+	}
+	return nil
+}

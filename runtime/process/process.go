@@ -143,8 +143,8 @@ func explain(err error, command Command) error {
 	if err == nil {
 		return nil
 	}
-	if info, statErr := os.Stat(cmp.Or(command.Dir, ".")); statErr != nil || !info.IsDir() {
-		return fmt.Errorf("its working folder %s does not exist; create it, or change \"cwd\"", command.Dir)
+	if err := CheckFolder(command.Dir); err != nil {
+		return err
 	}
 	if _, statErr := os.Stat(command.Path); statErr == nil && errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot run %s: the interpreter on its #! line is missing, or that line ends in CRLF", command.Path)

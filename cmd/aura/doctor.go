@@ -1,0 +1,37 @@
+package main
+
+import (
+	"strings"
+
+	"aura/runtime/control"
+)
+
+func doctorCommand() command {
+	return command{
+		name: "doctor", json: true, run: doctor,
+		summary: "Find what keeps servers from running on this machine",
+		details: "It looks for missing commands, unset variables and secrets, servers that are blocked or have failed, and taken ports, " +
+			"and says how to fix each. It also shows which clients are wired to aura. It starts no server, and exits 1 if it finds an error.",
+		examples: []string{"aura doctor"},
+	}
+}
+
+func doctor(c *invocation) error {
+	found, err := askEither(c, "doctor", (*control.Service).Doctor, struct{}{})
+	switch {
+	case err != nil:
+	case c.wantsJSON():
+		err = c.printJSON(found)
+	default:
+		const width = len(control.Warning) + columnGap
+		looks := map[control.Verdict]style{control.Fine: green, control.Warning: yellow, control.Fault: red}
+		for _, f := range found.Findings {
+			c.printf("%s%s%s: %s", c.paint(looks[f.Verdict], string(f.Verdict)), strings.Repeat(" ", width-len(f.Verdict)),
+				c.paint(bold, f.Subject), strings.ReplaceAll(f.Message, "\n", "\n"+strings.Repeat(" ", width+columnGap)))
+		}
+	}
+	if err == nil && !found.Healthy {
+		return exitStatus(exitFailure)
+	}
+	return err
+}

@@ -1,0 +1,174 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"slices"
+
+	"aura/config"
+	"aura/config/clients"
+	"aura/marketplace/store"
+	"aura/resolver"
+	"aura/runtime/host"
+	"aura/runtime/launch"
+	"aura/runtime/link"
+	"aura/runtime/process"
+	"aura/runtime/sandbox"
+	"aura/runtime/view"
+)
+
+// Verdict is how a check came out.
+type Verdict string
+
+// The verdicts.
+const (
+	Fine    Verdict = "ok"
+	Warning Verdict = "warning"
+	Fault   Verdict = "error"
+)
+
+// Finding is the outcome of one check. The message of one that is not fine says how to fix it.
+type Finding struct {
+	Verdict Verdict `json:"verdict"`
+	Subject string  `json:"subject"`
+	Message string  `json:"message"`
+}
+
+// Examination is what doctor found.
+type Examination struct {
+	Healthy  bool      `json:"healthy"` // no finding is an error
+	Findings []Finding `json:"findings"`
+}
+
+func (e *Examination) addf(verdict Verdict, subject, format string, args ...any) {
+	e.Findings = append(e.Findings, Finding{verdict, subject, fmt.Sprintf(format, args...)})
+	e.Healthy = e.Healthy && verdict != Fault
+}
+
+// Doctor checks what validate leaves out because it depends on the machine. It starts no server.
+func (s *Service) Doctor(ctx context.Context, caller Caller, _ struct{}) (Examination, error) {
+	snapshot := s.Host.Look(ctx, caller.Dir, caller.Env)
+	status := s.Host.StatusOf(snapshot)
+	e := Examination{Healthy: true}
+	e.files(status)
+	for _, server := range status.Servers {
+		s.examineServer(&e, snapshot, server)
+	}
+	s.examineDaemon(&e, caller)
+	wired := clients.Wired(config.Load(caller.Dir, s.Dirs), caller.Env)
+	for _, w := range wired {
+		if w.Problem != "" {
+			e.addf(Warning, w.Client, "%q in %s: %s", w.Entry, w.File, w.Problem)
+		} else {
+			e.addf(Fine, w.Client, "wired in %s", w.File)
+		}
+	}
+	if len(wired) == 0 {
+		e.addf(Warning, "clients", "none is wired to aura; run `aura connect CLIENT`")
+	}
+	return e, nil
+}
+
+func (e *Examination) files(status host.Status) {
+	for _, d := range status.Diagnostics {
+		e.addf(Verdict(d.Severity), "config", "%s: %s; %s", d.Position, d.Message, cmp.Or(d.Hint, "run `aura validate`"))
+	}
+	switch {
+	case status.Problem != "":
+		e.addf(Fault, "config", "%s", status.Problem)
+	case status.Project == "":
+		e.addf(Warning, "config", "this folder is in no project; `aura init` starts one")
+	case len(status.Diagnostics) == 0:
+		e.addf(Fine, "config", "the project is %s", status.Project)
+	}
+	for _, notice := range status.Notices {
+		e.addf(Warning, "config", "%s", notice)
+	}
+}
+
+func (s *Service) examineServer(e *Examination, snapshot *view.Snapshot, status host.Server) {
+	server, before := snapshot.Plan.Server(status.Name), len(e.Findings)
+	spec, err := snapshot.Spec(server)
+	if server.Standing == resolver.Disabled {
+		e.addf(Fine, server.Name, "disabled")
+		return
+	}
+	var faults []error
+	if failure, ok := errors.AsType[*launch.Error](err); ok {
+		faults = failure.Faults
+	} else if len(spec.Command) > 0 {
+		faults = slices.DeleteFunc(commandFaults(spec), func(err error) bool { return err == nil })
+	}
+	for _, fault := range faults {
+		e.addf(Fault, server.Name, "%v", s.Host.Gate.Masker().Error(fault))
+	}
+	if len(faults) == 0 && status.Problem != "" {
+		e.addf(Fault, server.Name, "%s\nonce that is fixed, run `aura mcp restart %s`", status.Problem, server.Name)
+	}
+	if spec != nil {
+		s.examineSupplies(e, spec)
+	}
+	for _, warning := range status.Warnings {
+		e.addf(Warning, server.Name, "%s", warning)
+	}
+	if len(e.Findings) == before {
+		e.addf(Fine, server.Name, "%s", status.State)
+	}
+}
+
+// commandFaults checks all that a process needs in order to start. Those that pass are nil.
+func commandFaults(spec *launch.Spec) []error {
+	_, err := process.Find(spec.Command[0].Reveal(), spec.Env["PATH"].Reveal(), spec.Dir)
+	faults := []error{err, process.CheckFolder(spec.Dir)}
+	if script := spec.Script(); script != "" && spec.Server.Use == "" {
+		if _, err := os.Stat(script); errors.Is(err, fs.ErrNotExist) {
+			faults = append(faults, fmt.Errorf(`its script %s does not exist; build it, or correct "command"`, script))
+		}
+	}
+	if spec.Access != nil {
+		faults = append(faults, sandbox.Available())
+	}
+	return faults
+}
+
+// examineSupplies finds what would delay a server, or stop its login.
+func (s *Service) examineSupplies(e *Examination, spec *launch.Spec) {
+	server := spec.Server
+	if server.Unpinned {
+		e.addf(Warning, server.Name, "no lock holds it yet; run `aura lock`")
+	} else if server.Package != nil {
+		if _, installed := store.Open(s.Dirs, spec.Caller.Env).Find(server.Package); !installed {
+			e.addf(Warning, server.Name, "its package is not downloaded yet; run `aura mcp install`")
+		}
+	}
+	if port := server.OAuth.CallbackPort; port != 0 {
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		if err != nil {
+			e.addf(Warning, server.Name, `port %d, which its login needs, is taken; end the program that has it, or change "callbackPort"`, port)
+		} else {
+			_ = listener.Close()
+		}
+	}
+}
+
+func (s *Service) examineDaemon(e *Examination, caller Caller) {
+	switch d := s.Daemon; {
+	case d == nil:
+		listener, err := link.OpenPort(caller.Env)
+		if err != nil {
+			e.addf(Fault, "daemon", "HTTP and the dashboard will not work: %v", err)
+			return
+		}
+		_ = listener.Close()
+		e.addf(Fine, "daemon", "not running; it starts when it is needed")
+	case d.Problem != "":
+		e.addf(Fault, "daemon", "HTTP and the dashboard do not work: %s", d.Problem)
+	default:
+		e.addf(Fine, "daemon", "pid %d, %s", d.PID, d.URL)
+	}
+}

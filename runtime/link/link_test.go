@@ -1,0 +1,96 @@
+package link_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"aura/config/diag"
+	"aura/config/home"
+	"aura/runtime/link"
+)
+
+func TestWhichBuildTakesOver(t *testing.T) {
+	running := link.Build{Version: "1.2.0", Path: "/bin/aura", Inode: 1, Installed: 100}
+	for name, c := range map[string]struct {
+		build link.Build
+		wins  bool
+	}{
+		"the same":                    {running, false},
+		"the same file, touched":      {link.Build{Version: "1.2.0", Path: "/bin/aura", Inode: 1, Installed: 200}, false},
+		"rebuilt":                     {link.Build{Version: "1.2.0", Path: "/bin/aura", Inode: 2, Installed: 200}, true},
+		"downgraded in place":         {link.Build{Version: "1.1.0", Path: "/bin/aura", Inode: 2, Installed: 200}, true},
+		"a later release elsewhere":   {link.Build{Version: "1.10.0", Path: "/opt/aura", Inode: 2, Installed: 50}, true},
+		"an older release, installed": {link.Build{Version: "1.1.0", Path: "/opt/aura", Inode: 2, Installed: 200}, false},
+	} {
+		if got := c.build.Supersedes(running); got != c.wins || got && running.Supersedes(c.build) {
+			t.Errorf("%s: takes over: %t, and gives way: %t", name, got, running.Supersedes(c.build))
+		}
+	}
+}
+
+// answer serves one operation.
+func answer(t *testing.T, dirs home.Dirs, reply func(*link.Hello) link.Reply) {
+	t.Helper()
+	listener, err := link.Listen(t.Context(), dirs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	done := make(chan struct{})
+	t.Cleanup(func() { listener.Close(); listener.Release(); <-done })
+	go func() {
+		defer close(done)
+		if conn, err := listener.Accept(); err == nil {
+			defer conn.Close()
+			var hello link.Hello
+			if link.Read(conn, &hello) == nil {
+				out := reply(&hello)
+				_ = link.Write(conn, &out)
+			}
+		}
+	}()
+}
+
+func TestTheSocketIsPrivateAndWorksFromADeepFolder(t *testing.T) {
+	dirs := home.Dirs{State: filepath.Join(t.TempDir(), strings.Repeat("deep", 40))}
+	folder := filepath.Dir(link.Socket(dirs))
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	client := &link.Client{Dirs: dirs, Dir: "/caf\xe9", Env: home.Env{"A": "b=\xff\n"}, Passive: true}
+	if _, err := link.Invoke[int](t.Context(), client, "echo", 7); !errors.Is(err, link.ErrNoDaemon) {
+		t.Fatalf("with no daemon: %v", err)
+	}
+	answer(t, dirs, func(hello *link.Hello) link.Reply {
+		if string(hello.Dir) != client.Dir || hello.Environment()["A"] != client.Env["A"] {
+			t.Errorf("got %q and %q", hello.Dir, hello.Env)
+		}
+		return link.Outcome(hello.Input, nil)
+	})
+	for path, want := range map[string]os.FileMode{folder: 0o700, link.Socket(dirs): 0o600} {
+		if info, err := os.Stat(path); err != nil || info.Mode().Perm() != want {
+			t.Errorf("%s: %v, %v", path, info, err)
+		}
+	}
+	if out, err := link.Invoke[int](t.Context(), client, "echo", 7); out != 7 || err != nil {
+		t.Errorf("got %d, %v", out, err)
+	}
+}
+
+func TestFaultsInFilesCrossTheSocket(t *testing.T) {
+	dirs := home.Dirs{State: t.TempDir()}
+	fault := diag.Errorf(diag.Start("/p/aura.jsonc"), "syntax", "a comma is missing")
+	answer(t, dirs, func(*link.Hello) link.Reply { return link.Outcome(nil, diag.List{fault}.Err()) })
+	_, err := link.Invoke[int](t.Context(), &link.Client{Dirs: dirs, Passive: true}, "up", 0)
+	if failure, ok := errors.AsType[*diag.Failure](err); !ok || failure.Diagnostics[0] != fault {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAHugeFrameIsRefusedUnread(t *testing.T) {
+	if err := link.Read(strings.NewReader("GET / HTTP/1.1\r\n"), new(link.Hello)); err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Errorf("got %v", err)
+	}
+}
