@@ -1,7 +1,6 @@
 package marketplace
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,14 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpproxy"
 )
 
 const (
 	requestTimeout = time.Minute
-	maxPages       = 5000
 	maxRedirects   = 10
 )
 
@@ -47,7 +43,8 @@ func checkScheme(target *url.URL) error {
 }
 
 // fetch returns the document at a URL, or every page of the official registry's API there as one document.
-func (l Loader) fetch(ctx context.Context, target *url.URL) ([]byte, error) {
+// A registry is asked only for what has changed since the known copy, if there is one.
+func (l Loader) fetch(ctx context.Context, target *url.URL, known *Source) ([]byte, error) {
 	variable := func(name string) string { return cmp.Or(l.Env[name], l.Env[strings.ToLower(name)]) }
 	proxy := (&httpproxy.Config{HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY")}).ProxyFunc()
 	client := &http.Client{
@@ -65,71 +62,27 @@ func (l Loader) fetch(ctx context.Context, target *url.URL) ([]byte, error) {
 	}
 	defer client.CloseIdleConnections()
 
-	data, err := fetchAny(ctx, client, target)
+	data, err := fetchAny(ctx, client, target, known)
 	if err != nil {
 		return nil, fmt.Errorf("cannot fetch %s: %w", shown(target), err)
 	}
 	return data, nil
 }
 
-func fetchAny(ctx context.Context, client *http.Client, target *url.URL) ([]byte, error) {
+func fetchAny(ctx context.Context, client *http.Client, target *url.URL, known *Source) ([]byte, error) {
 	switch path := strings.TrimSuffix(target.Path, "/"); {
 	case strings.HasSuffix(path, ".json") || strings.HasSuffix(path, ".jsonc"):
 		return get(ctx, client, target)
 	case strings.HasSuffix(path, "/servers"):
-		return fetchPages(ctx, client, target)
+		return fetchPages(ctx, client, target, known)
 	case strings.HasSuffix(path, "/v0") || strings.HasSuffix(path, "/v0.1"):
-		return fetchPages(ctx, client, target.JoinPath("servers"))
+		return fetchPages(ctx, client, target.JoinPath("servers"), known)
 	}
-	data, err := fetchPages(ctx, client, target.JoinPath("v0.1", "servers"))
+	data, err := fetchPages(ctx, client, target.JoinPath("v0.1", "servers"), known)
 	if errors.Is(err, errNoRegistry) {
 		return get(ctx, client, target)
 	}
 	return data, err
-}
-
-var errNoRegistry = errors.New("it is not an MCP registry")
-
-func fetchPages(ctx context.Context, client *http.Client, base *url.URL) ([]byte, error) {
-	target, query := *base, base.Query()
-	query.Set("limit", cmp.Or(query.Get("limit"), "100"))
-	all := bytes.NewBufferString(`{"servers":[`)
-	for seen := map[string]bool{}; len(seen) < maxPages; {
-		target.RawQuery = query.Encode()
-		var page struct {
-			Servers  []jsontext.Value `json:"servers"`
-			Metadata struct {
-				NextCursor string `json:"nextCursor"`
-			} `json:"metadata"`
-		}
-		data, err := get(ctx, client, &target)
-		if status, ok := errors.AsType[statusError](err); err != nil && (!ok || status >= 500 || len(seen) > 0) {
-			return nil, err
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%w: %w", errNoRegistry, err)
-		}
-		if json.Unmarshal(data, &page, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) != nil || page.Servers == nil && len(seen) == 0 {
-			return nil, errNoRegistry
-		}
-		for _, row := range page.Servers {
-			all.WriteString("\n")
-			all.Write(row)
-			all.WriteString(",")
-		}
-		switch cursor := page.Metadata.NextCursor; {
-		case all.Len() > MaxSize:
-			return nil, errTooLarge
-		case cursor == "":
-			return append(bytes.TrimSuffix(all.Bytes(), []byte(",")), "\n]}\n"...), nil
-		case seen[cursor]:
-			return nil, errors.New("its pages go round in a circle")
-		default:
-			seen[cursor] = true
-			query.Set("cursor", cursor)
-		}
-	}
-	return nil, fmt.Errorf("it has more than %d pages", maxPages)
 }
 
 type statusError int

@@ -91,7 +91,7 @@ func (l Loader) openURL(ctx context.Context, name, address string, freshness Fre
 			return cached, err
 		}
 	}
-	data, err := l.fetch(ctx, target)
+	data, err := l.fetch(ctx, target, cached)
 	var source *Source
 	if err == nil {
 		source, err = Parse(name, shown(target), data) // before it replaces a copy that works

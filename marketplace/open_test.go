@@ -66,14 +66,40 @@ func serve(t *testing.T, handler http.HandlerFunc) (Loader, *httptest.Server) {
 	return Loader{Dirs: home.Dirs{Cache: t.TempDir()}}, server
 }
 
-func TestTheOfficialRegistryIsPagedThrough(t *testing.T) {
-	row := func(name, version, status string) string {
-		return fmt.Sprintf(`{"server":{"name":%q,"version":%q,"remotes":[{"type":"streamable-http","url":"https://example.com/"}]},
-			"_meta":{"io.modelcontextprotocol.registry/official":{"status":%q}}}`, name, version, status)
+func registryRow(name, version, status string) string {
+	return fmt.Sprintf(`{"server":{"name":%q,"version":%q,"remotes":[{"type":"streamable-http","url":"https://example.com/"}]},
+		"_meta":{"io.modelcontextprotocol.registry/official":{"status":%q}}}`, name, version, status)
+}
+
+func TestAnOldCopyOfARegistryAsksOnlyForChanges(t *testing.T) {
+	fetched := time.Now().Add(-3 * maxAge)
+	loader, server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		rows := []string{registryRow("a.b/one", "1.0.0", "active"), registryRow("a.b/one", "1.1.0", "active"), registryRow("a.b/two", "1.0.0", "active")}
+		if since, err := time.Parse(time.RFC3339, r.FormValue("updated_since")); err == nil && since.Before(fetched) {
+			rows = []string{registryRow("a.b/one", "1.1.0", "deleted"), registryRow("a.b/new", "1.0.0", "active")}
+		}
+		_, _ = fmt.Fprintf(w, `{"servers":[%s]}`, strings.Join(rows, ","))
+	})
+	_, err := loader.Open(t.Context(), "official", server.URL, Recent)
+	if err := errors.Join(err, os.Chtimes(loader.CachePath(server.URL), fetched, fetched)); err != nil {
+		t.Fatal(err)
 	}
+	for _, freshness := range []Freshness{Recent, Offline} {
+		source, err := loader.Open(t.Context(), "official", server.URL, freshness)
+		if err != nil {
+			t.Fatal(err)
+		}
+		one, err := source.Find("one")
+		if err != nil || len(one.Releases) != 2 || one.Releases[0].Yanked == "" || !source.Has("two") || !source.Has("new") {
+			t.Errorf("got %v with %+v, %v", source.Names(), one, err)
+		}
+	}
+}
+
+func TestTheOfficialRegistryIsPagedThrough(t *testing.T) {
 	pages := map[string]string{
-		"":      `{"servers":[` + row("a.b/one", "1.0.0", "active") + `,{"server":7}],"metadata":{"nextCursor":"a.b/&"}}`,
-		"a.b/&": `{"servers":[` + row("a.b/one", "1.1.0", "deleted") + `,` + row("c.d/one", "2", "deprecated") + `],"metadata":{"nextCursor":""}}`,
+		"":      `{"servers":[` + registryRow("a.b/one", "1.0.0", "active") + `,{"server":7}],"metadata":{"nextCursor":"a.b/&"}}`,
+		"a.b/&": `{"servers":[` + registryRow("a.b/one", "1.1.0", "deleted") + `,` + registryRow("c.d/one", "2", "deprecated") + `],"metadata":{"nextCursor":""}}`,
 	}
 	loader, server := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/v0.1/servers" || r.FormValue("limit") != "100" {

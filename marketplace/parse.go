@@ -185,6 +185,7 @@ func plainly(err error) string {
 	if fault, ok := errors.AsType[*json.SemanticError](err); ok && fault.GoType != nil {
 		wanted := map[reflect.Kind]string{
 			reflect.String: "must be text", reflect.Bool: "must be true or false", reflect.Slice: "must be a list", reflect.Map: "must be an object",
+			reflect.Int: "must be a whole number, in digits",
 		}
 		return field(fault.JSONPointer) + " " + cmp.Or(wanted[fault.GoType.Kind()], "has the wrong form")
 	}

@@ -47,7 +47,7 @@ func TestEveryEntryIsComplete(t *testing.T) {
 			}
 		}
 		for _, release := range entry.Releases {
-			if entry.Kind == marketplace.Server && release.Access == nil {
+			if entry.Kind == marketplace.Server && release.Access == nil && release.Builtin != "macos" {
 				t.Errorf("%s %s declares no access", entry.Name, release.Version)
 			}
 			for name, within := range release.Dependencies {

@@ -21,6 +21,7 @@ func secretCommands() []command {
 			details: "The value is read from standard input, or asked for on a terminal. It belongs to this repository. " +
 				"It is kept in the OS keyring where there is one, and otherwise in a file that only you can read.",
 			examples: []string{"aura secret set analytics", "aura secret set analytics --global < token.txt"},
+			extra:    "the value is read from standard input, which keeps it out of the shell's history",
 			flags:    global("store it for every project"), run: setSecret,
 		},
 		{
