@@ -19,22 +19,39 @@ type child struct {
 	pid  int
 	stop func() // ends the group and waits; the end of the section calls it too
 	log  string // the file that holds its stderr
+	done chan struct{}
 }
 
 func (b *bench) start(cmd *exec.Cmd) child {
 	log := must(os.Create(filepath.Join(b.tempDir(), "stderr")))
 	defer log.Close()
 	cmd.Stderr, cmd.SysProcAttr = log, &syscall.SysProcAttr{Setpgid: true}
+	if cmd.Cancel != nil {
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	}
 	check(cmd.Start())
-	pid := cmd.Process.Pid
+	pid, done := cmd.Process.Pid, make(chan struct{})
+	go func() {
+		defer close(done)
+		_ = cmd.Wait()
+	}()
 	stop := sync.OnceFunc(func() {
 		_ = syscall.Kill(-pid, syscall.SIGTERM)
 		kill := time.AfterFunc(5*time.Second, func() { _ = syscall.Kill(-pid, syscall.SIGKILL) })
 		defer kill.Stop()
-		_ = cmd.Wait()
+		<-done
 	})
 	b.cleanup(stop)
-	return child{pid, stop, log.Name()}
+	return child{pid, stop, log.Name(), done}
+}
+
+func (c child) ended() bool {
+	select {
+	case <-c.done:
+		return true
+	default:
+		return false
+	}
 }
 
 // stderr returns the end of what the child has complained of.
