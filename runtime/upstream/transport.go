@@ -42,3 +42,6 @@ type Dial func(sink Sink) (Transport, error)
 
 // ErrOldEra is what a transport fails server/discover with when the refusal shows a server from before 2026-07-28.
 var ErrOldEra = errors.New("the server does not speak the stateless protocol")
+
+// AnyRequest stands for the id of an answer that cannot be traced. Failing it fails every call in flight.
+const AnyRequest = -1

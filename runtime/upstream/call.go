@@ -1,0 +1,227 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"aura/runtime/wire"
+)
+
+// maxInFlight is how many calls one server may owe an answer to.
+const maxInFlight = 10_000
+
+// ErrNotSent says that the connection had ended, so the call may be made on another.
+var ErrNotSent = errors.New("its connection had ended")
+
+// Call is one request to a server. Params, Meta and Extra are read only while it is sent.
+type Call struct {
+	Method   string
+	Params   wire.Object
+	Meta     wire.Object // replaces the _meta of Params
+	Extra    wire.Object
+	Tool     jsontext.Value // for tools/call, the tool's definition
+	Timeout  time.Duration  // zero means none
+	Listener Listener
+
+	conn     *Conn
+	id       int64
+	token    jsontext.Value // the caller's progress token; the server is given the call's id
+	deadline time.Time
+}
+
+// Listener gets one Answer or one Fail, unless the call is cancelled. Its methods must not block,
+// and what they are given is valid only until they return.
+type Listener interface {
+	Answer(*wire.Message)
+	Fail(error)
+	Progress(wire.Frame)
+}
+
+// Later reports whether the call was sent after another on the same connection.
+func (call *Call) Later(other *Call) bool { return call.id > other.id }
+
+// Send makes a call in the server's era. After an error, its listener is told nothing.
+func (c *Conn) Send(call *Call) error { return c.sendAs(call, "") }
+
+// sendAs is Send under a version that has not been settled yet.
+func (c *Conn) sendAs(call *Call, version string) error {
+	call.token = call.Meta.Get("progressToken").Clone()
+	c.mu.Lock()
+	if c.calls == nil || len(c.calls) >= maxInFlight {
+		defer c.mu.Unlock()
+		if c.calls == nil {
+			return ErrNotSent
+		}
+		return fmt.Errorf("it has not answered %d earlier calls", maxInFlight)
+	}
+	c.lastID++
+	call.conn, call.id, c.calls[c.lastID] = c, c.lastID, call
+	call.renew()
+	if version == "" && call.Method != wire.Initialize {
+		version = c.version
+	}
+	hello := c.hello
+	c.mu.Unlock()
+
+	var digits [20]byte
+	id := strconv.AppendInt(digits[:0], call.id, 10)
+	params, meta := call.Params, hello.meta(call.Meta, version)
+	if call.token != nil {
+		meta = meta.With("progressToken", jsontext.Value(id).Clone())
+	}
+	if len(meta) > 0 || len(call.Meta) > 0 {
+		params = params.WithMeta(meta)
+	}
+	data := make([]byte, 0, 64+len(call.Method)+params.Size())
+	data = append(append(data, `{"jsonrpc":"2.0","id":`...), id...)
+	data, _ = jsontext.AppendQuote(append(data, `,"method":`...), call.Method)
+	data = params.Append(append(data, `,"params":`...))
+	if len(call.Extra) > 0 {
+		data = append(append(data, ','), call.Extra.Value()[1:]...)
+	} else {
+		data = append(data, '}')
+	}
+	err := c.transport.Send(Outgoing{Data: data, ID: call.id, Method: call.Method, Version: version, Tool: call.Tool})
+	if err != nil && c.take(call.id) != nil {
+		return err
+	}
+	return nil
+}
+
+// Cancel tells the server to drop a call, and reports whether it was still in flight. reason may be nil.
+func (call *Call) Cancel(reason jsontext.Value) bool {
+	c := call.conn
+	if c == nil || c.take(call.id) == nil {
+		return false
+	}
+	if !c.transport.Abandon(call.id) && call.Method != wire.Initialize && call.Method != wire.Discover {
+		c.Notify(wire.Cancelled, wire.Object{}.With("requestId", wire.Encode(call.id)).With("reason", reason).Value())
+	}
+	return true
+}
+
+// renew starts the call's time afresh. The caller holds the connection's lock.
+func (call *Call) renew() {
+	if call.Timeout > 0 {
+		call.deadline = time.Now().Add(call.Timeout)
+		call.conn.wakeBy(call.deadline)
+	}
+}
+
+func (c *Conn) wakeBy(deadline time.Time) {
+	if !c.wakeAt.IsZero() && !deadline.Before(c.wakeAt) {
+		return
+	}
+	if c.wakeAt = deadline; c.timer == nil {
+		c.timer = time.AfterFunc(time.Until(deadline), c.expire)
+	} else {
+		c.timer.Reset(time.Until(deadline))
+	}
+}
+
+func (c *Conn) expire() {
+	var late []*Call
+	c.mu.Lock()
+	c.wakeAt = time.Time{}
+	for _, call := range c.calls {
+		switch {
+		case call.Timeout == 0:
+		case time.Now().Before(call.deadline):
+			c.wakeBy(call.deadline)
+		case len(c.questions) > 0: // the server is waiting for a person or a model
+			call.renew()
+		default:
+			late = append(late, call)
+		}
+	}
+	c.mu.Unlock()
+	for _, call := range late {
+		if call.Cancel(wire.Quote("timed out")) {
+			call.Listener.Fail(TimedOut(call.Timeout))
+		}
+	}
+}
+
+// TimedOut is the error of a call that got no answer in that time.
+type TimedOut time.Duration
+
+func (t TimedOut) Error() string { return fmt.Sprintf("it did not answer within %v", time.Duration(t)) }
+
+// waiter is the listener of a request of aura's own.
+type waiter struct {
+	call         *Call
+	done         chan struct{}
+	answer       *wire.Message
+	err          error
+	acknowledged chan struct{}
+	acknowledge  func()
+}
+
+func (w *waiter) Answer(m *wire.Message) {
+	w.answer = m.Clone()
+	if failure := w.answer.Err(); failure != nil {
+		w.err = failure
+	}
+	close(w.done)
+}
+
+func (w *waiter) Fail(err error) {
+	w.err = err
+	close(w.done)
+}
+
+func (w *waiter) Progress(wire.Frame) {}
+
+func (w *waiter) notified(m *wire.Message) {
+	if m.Method == wire.Acknowledged {
+		w.acknowledge()
+	}
+}
+
+func (w *waiter) wait(ctx context.Context) (*wire.Message, error) {
+	select {
+	case <-w.done:
+		return w.answer, w.err
+	case <-ctx.Done():
+		w.call.Cancel(nil)
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (c *Conn) begin(method string, params wire.Object, version string) *waiter {
+	w := &waiter{done: make(chan struct{}), acknowledged: make(chan struct{})}
+	w.acknowledge = sync.OnceFunc(func() { close(w.acknowledged) })
+	w.call = &Call{Method: method, Params: params, Meta: params.Object("_meta"), Listener: w}
+	if err := c.sendAs(w.call, version); errors.Is(err, ErrNotSent) {
+		w.Fail(c.Err())
+	} else if err != nil {
+		w.Fail(err)
+	}
+	return w
+}
+
+// Do makes a request and waits for its result. The server's own refusal is a *wire.Error.
+func (c *Conn) Do(ctx context.Context, method string, params wire.Object) (*wire.Message, error) {
+	return c.begin(method, params, "").wait(ctx)
+}
+
+// meta returns a request's _meta as a server of that version expects it.
+func (h Hello) meta(meta wire.Object, version string) wire.Object {
+	if !mcp.IsModernProtocol(version) {
+		return meta.Without(mcp.MetaKeyProtocolVersion, mcp.MetaKeyClientCapabilities, mcp.MetaKeyClientInfo, mcp.MetaKeyLogLevel)
+	}
+	if meta.Text(mcp.MetaKeyProtocolVersion) != version {
+		meta = meta.With(mcp.MetaKeyProtocolVersion, wire.Quote(version))
+	}
+	if meta.Get(mcp.MetaKeyClientCapabilities) == nil {
+		meta = meta.With(mcp.MetaKeyClientCapabilities, h.Capabilities).With(mcp.MetaKeyClientInfo, h.Client)
+	}
+	return meta
+}

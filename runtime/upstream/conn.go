@@ -1,0 +1,205 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"aura/runtime/wire"
+)
+
+// Conn owns the requests in flight to one server, and those that the server has made. Each ends exactly once.
+type Conn struct {
+	transport Transport
+	ready     chan struct{} // closed once transport is set
+	ctx       context.Context
+	end       context.CancelCauseFunc
+	closing   sync.Once
+
+	mu        sync.Mutex
+	handler   Handler
+	hello     Hello
+	version   string // what the handshake settled on
+	lastID    int64
+	calls     map[int64]*Call
+	questions map[string]*Question
+	watching  map[string]*Call // the stateless era's subscriptions, by URI
+	timer     *time.Timer      // one for all calls, since a timer for each would wake the scheduler at every call
+	wakeAt    time.Time
+}
+
+// Handler gets what a server sends unasked. during is the call that it belongs to, if the transport can tell.
+// Its methods must not block, and a message is valid only until they return.
+type Handler interface {
+	Notified(m *wire.Message, during *Call)
+	Asked(q *Question, during *Call)
+}
+
+// Open starts a server or prepares to reach it. Nothing is sent before Handshake.
+func Open(dial Dial) (*Conn, error) {
+	c := &Conn{ready: make(chan struct{}), calls: map[int64]*Call{}, questions: map[string]*Question{}, watching: map[string]*Call{}}
+	c.ctx, c.end = context.WithCancelCause(context.Background())
+	transport, err := dial(sink{c})
+	if err != nil {
+		c.end(err)
+		return nil, err
+	}
+	c.transport = transport
+	close(c.ready)
+	return c, nil
+}
+
+// Done is closed once the connection has ended.
+func (c *Conn) Done() <-chan struct{} { return c.ctx.Done() }
+
+// Err says why the connection has ended, or is nil.
+func (c *Conn) Err() error { return context.Cause(c.ctx) }
+
+// PID returns the server's process id, or 0 if it is no process of aura's.
+func (c *Conn) PID() int {
+	if process, ok := c.transport.(interface{ PID() int }); ok {
+		return process.PID()
+	}
+	return 0
+}
+
+// ErrStopped is what calls fail with when aura ends their connection.
+var ErrStopped = errors.New("it was stopped")
+
+// Close fails the calls in flight, and returns once the server has ended.
+func (c *Conn) Close() {
+	sink{c}.Closed(ErrStopped)
+	c.closing.Do(c.transport.Close)
+}
+
+// InFlight returns the clients' calls that wait for an answer.
+func (c *Conn) InFlight() []*Call {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var calls []*Call
+	for _, call := range c.calls {
+		if _, own := call.Listener.(*waiter); !own {
+			calls = append(calls, call)
+		}
+	}
+	return calls
+}
+
+// Notify sends a notification.
+func (c *Conn) Notify(method string, params jsontext.Value) {
+	c.send(method, wire.Request(nil, method, params))
+}
+
+func (c *Conn) send(method string, frame wire.Frame) {
+	<-c.ready
+	// A transport that cannot send reports that it has closed.
+	_ = c.transport.Send(Outgoing{Data: frame.Bytes(), Method: method, Version: c.Version()})
+}
+
+// take removes a call, if it is still in flight. Whoever gets it ends it.
+func (c *Conn) take(id int64) *Call {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	call := c.calls[id]
+	delete(c.calls, id)
+	return call
+}
+
+// sink is a Conn as its transport sees it.
+type sink struct{ *Conn }
+
+var messages = sync.Pool{New: func() any { return new(wire.Message) }}
+
+func (c sink) Receive(data []byte, during int64) error {
+	m := messages.Get().(*wire.Message)
+	defer func() { *m = wire.Message{}; messages.Put(m) }()
+	if err := m.ParseServer(data); err != nil {
+		if m.ID != nil && m.Params == nil && m.Result != nil { // an answer that was cut short
+			c.Fail(number(m.ID), fmt.Errorf("its answer is not valid: %w", err))
+		}
+		return err
+	}
+	if m.Method != "" {
+		c.unasked(m, during)
+		return nil
+	}
+	id := number(m.ID)
+	if id == 0 {
+		id = during
+	}
+	if call := c.take(id); call != nil {
+		call.Listener.Answer(m)
+	}
+	return nil
+}
+
+func (c *Conn) unasked(m *wire.Message, during int64) {
+	if m.Method == wire.Progress {
+		during = number(m.Body.Get("progressToken"))
+	} else if id := m.Meta.Get(mcp.MetaKeySubscriptionID); id != nil {
+		during = number(id)
+	}
+	c.mu.Lock()
+	call, handler := c.calls[during], c.handler
+	if call != nil && m.Method == wire.Progress {
+		call.renew()
+	}
+	c.mu.Unlock()
+	if call != nil {
+		if w, own := call.Listener.(*waiter); own {
+			w.notified(m)
+			call = nil
+		}
+	}
+	switch {
+	case m.IsRequest():
+		c.asked(m, call, handler)
+	case m.Method == wire.Cancelled:
+		c.withdraw(m.Body.Get("requestId"))
+	case m.Method == wire.Progress:
+		if call != nil && call.token != nil {
+			call.Listener.Progress(wire.Request(nil, m.Method, m.Body.With("progressToken", call.token).Value(), m.Extra...))
+		}
+	case handler != nil && m.Method != wire.Acknowledged:
+		handler.Notified(m, call)
+	}
+}
+
+func (c sink) Fail(id int64, err error) {
+	if id == AnyRequest {
+		for _, call := range c.InFlight() {
+			c.Fail(call.id, err)
+		}
+	} else if call := c.take(id); call != nil {
+		call.Listener.Fail(err)
+	}
+}
+
+func (c sink) Closed(err error) {
+	c.mu.Lock()
+	c.end(err)
+	calls := c.calls
+	c.calls = nil
+	if c.timer != nil {
+		c.timer.Stop()
+	}
+	c.mu.Unlock()
+	for _, call := range calls {
+		call.Listener.Fail(c.Err())
+	}
+}
+
+// number reads an id of aura's own, which some servers send back as a string.
+func number(id jsontext.Value) int64 {
+	if id.Kind() == '"' {
+		id = id[1 : len(id)-1]
+	}
+	n, _ := strconv.ParseInt(string(id), 10, 64)
+	return max(n, 0)
+}
