@@ -1,4 +1,54 @@
 package main
 
+import (
+	"html"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/urfave/cli/v2"
+
+	"aura/config/atomicfile"
+	"aura/runtime/control"
+)
+
 // surfaceCommands are the commands for the dashboard and shell completion.
-func surfaceCommands() []command { return []command{completionCommand(), completeCommand()} }
+func surfaceCommands() []command {
+	return []command{
+		{
+			name: "ui", summary: "Open the dashboard",
+			details:  "Its link works once, within two minutes, and makes that browser tab act as you in this project.",
+			examples: []string{"aura ui", "aura ui --print"},
+			flags:    []cli.Flag{switchFlag("print", "print the link, and open no browser")},
+			run:      openDashboard,
+		},
+		completionCommand(), completeCommand(),
+	}
+}
+
+func openDashboard(c *invocation) error {
+	link, err := askDaemon[control.Link](c, "ui", struct{}{})
+	if err != nil {
+		return err
+	}
+	c.printf("%s", link.URL)
+	if c.flags.Bool("print") {
+		return nil
+	}
+	// Other users can read a program's arguments, and could spend the link first. So the browser is given a private file.
+	page := filepath.Join(c.dirs.State, "dashboard.html")
+	address := html.EscapeString(link.URL)
+	text := `<!doctype html><title>aura</title><meta http-equiv="refresh" content="0; url=` + address + `"><a href="` + address + `">Open the dashboard</a>`
+	if err = os.MkdirAll(c.dirs.State, 0o700); err == nil {
+		err = atomicfile.Write(page, []byte(text), 0o600)
+	}
+	if err == nil {
+		err = c.openBrowser((&url.URL{Scheme: "file", Path: page}).String())
+	}
+	if err != nil {
+		c.notef("No browser could be started (%s). Open the link above yourself; it works once.", err)
+		return nil
+	}
+	c.notef("Opening the dashboard. If nothing appears, open the link above; it works once.")
+	return nil
+}

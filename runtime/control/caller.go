@@ -1,6 +1,7 @@
 package control
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -94,4 +95,12 @@ func (e *Error) Unwrap() error { return e.Err }
 // Errorf makes an error of a known kind.
 func Errorf(kind Kind, format string, args ...any) error {
 	return &Error{Kind: kind, Err: fmt.Errorf(format, args...)}
+}
+
+// KindOf returns an error's kind, or "" for a plain failure.
+func KindOf(err error) Kind {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known.Kind
+	}
+	return ""
 }

@@ -1,8 +1,11 @@
 package control
 
 import (
+	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -13,11 +16,50 @@ const (
 	sessionLife = 12 * time.Hour // since its last request
 )
 
+func (s *Service) dashboardOperations() []Operation {
+	return []Operation{define(s.DashboardLink, Operation{Name: "ui", Needs: Owner, Summary: "Make a link that opens the dashboard, once."})}
+}
+
+// Link is an address that signs one browser in.
+type Link struct {
+	URL string `json:"url"`
+}
+
+// DashboardLink makes a link with which a browser acts as the caller, in the caller's folder and with its variables.
+func (s *Service) DashboardLink(_ context.Context, caller Caller, _ struct{}) (Link, error) {
+	if s.Daemon == nil || s.Daemon.URL == "" {
+		return Link{}, fmt.Errorf("the daemon cannot serve the dashboard: %s", cmp.Or(s.Daemon, &Daemon{Problem: "none runs"}).Problem)
+	}
+	caller.Name = "dashboard"
+	// A fragment is sent to no server, so the code is in no log.
+	return Link{s.Daemon.URL + "/#code=" + s.passes.issue(caller, false, linkLife)}, nil
+}
+
+// SignIn spends a link's code, and returns the key of a session.
+func (s *Service) SignIn(code string) (key string, ok bool) {
+	caller, ok := s.passes.use(code, false)
+	if !ok {
+		return "", false
+	}
+	return s.passes.issue(caller, true, sessionLife), true
+}
+
+// SignedIn returns who holds a session's key.
+func (s *Service) SignedIn(key string) (Caller, bool) { return s.passes.use(key, true) }
+
+// LastVisit returns when a dashboard was last open.
+func (s *Service) LastVisit() time.Time {
+	s.passes.mu.Lock()
+	defer s.passes.mu.Unlock()
+	return s.passes.used
+}
+
 // passes are what makes a browser the owner: a link's code, good once, is exchanged for a session's key.
 // Both live in memory only, so they end with the daemon.
 type passes struct {
 	mu     sync.Mutex
 	issued map[[sha256.Size]byte]pass // by hash, so that a look-up's timing says nothing of a key
+	used   time.Time
 }
 
 type pass struct {
@@ -48,6 +90,7 @@ func (p *passes) use(key string, session bool) (Caller, bool) {
 	if !ok || found.session != session || now.After(found.expires) {
 		return Caller{}, false
 	}
+	p.used = now
 	if session {
 		p.issued[hash] = pass{found.caller, true, now.Add(sessionLife)}
 	} else {

@@ -3,6 +3,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aura/config"
+	"aura/config/diag"
 )
 
 // Operation is one row of the table. Make one with define.
@@ -19,10 +21,13 @@ type Operation struct {
 	Summary  string     // for a model: what it does and when to use it
 	Toolset  string     // its toolset on /internal/mcp; empty keeps it off that face
 	Needs    Capability // unless the input has a method `Needs() Capability`, which then decides
+	Or       Capability // what that method may give instead
 	ReadOnly bool       // it changes nothing, and may be fetched with GET
 	// Widens says that it lets new code run, so a token or a model must wait for a person.
 	// An input with a method `Widens() bool` decides for itself.
 	Widens bool
+	// Relays says that it only starts or ends the call of another tool, which meets the gate itself.
+	Relays bool
 
 	input, output reflect.Type
 	bind          func(jsontext.Value) (request, error)
@@ -44,6 +49,11 @@ func define[In, Out any](method func(context.Context, Caller, In) (Out, error), 
 		in, err := decodeInput[In](raw)
 		if err != nil {
 			return request{}, Errorf(Invalid, "%s: %w", op.Name, err)
+		}
+		if it, ok := any(in).(interface{ check() error }); ok {
+			if err := it.check(); err != nil {
+				return request{}, err
+			}
 		}
 		req := request{needs: op.Needs, widens: op.Widens}
 		if it, ok := any(in).(interface{ Needs() Capability }); ok {
@@ -72,25 +82,26 @@ func (s *Service) Operations() []Operation {
 	return slices.Concat(
 		s.assistantOperations(), s.daemonOperations(), s.callOperations(), s.configOperations(),
 		s.trustOperations(), s.marketplaceOperations(), s.permissionOperations(), s.accessOperations(),
+		s.knowledgeOperations(), s.skillOperations(), s.dashboardOperations(),
 	)
 }
 
-// Invoke checks the caller against the named operation and carries it out, from JSON to JSON.
-func (s *Service) Invoke(ctx context.Context, caller Caller, name string, input jsontext.Value) (jsontext.Value, error) {
-	table := s.Operations()
-	at := slices.IndexFunc(table, func(op Operation) bool { return op.Name == name })
-	if at < 0 {
-		return nil, Errorf(NotFound, "there is no operation %q", name)
+// Operation returns one row of the table.
+func (s *Service) Operation(name string) (Operation, error) {
+	var names []string
+	for _, op := range s.Operations() {
+		if op.Name == name {
+			return op, nil
+		}
+		names = append(names, op.Name)
 	}
-	req, err := table[at].bind(input)
-	if err != nil {
-		return nil, err
+	return Operation{}, Errorf(NotFound, "there is no operation %q; %s", name, cmp.Or(diag.DidYouMean(name, names), "/api/v1/openapi.json lists them"))
+}
+
+// Capabilities lists those that the operation can need. One request needs one of them.
+func (op Operation) Capabilities() []Capability {
+	if op.Or == "" {
+		return []Capability{op.Needs}
 	}
-	if !caller.Has(req.needs) {
-		return nil, Errorf(Forbidden, "%s needs the capability %q, which %s lacks", name, req.needs, caller.Name)
-	}
-	if err := caller.MayEdit(req.layer); err != nil {
-		return nil, err
-	}
-	return req.run(ctx, caller)
+	return []Capability{op.Needs, op.Or}
 }

@@ -1,0 +1,115 @@
+package control
+
+import (
+	"context"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"aura/resolver"
+	"aura/runtime/gate"
+	"aura/runtime/launch"
+)
+
+// OwnName is the server that aura's own tools belong to, in rules and in the audit.
+const OwnName = "aura"
+
+// Invoke carries out the named operation, from JSON to JSON, after every check: the caller's capability and reach,
+// then the gate, then a person where the operation lets new code run. The owner is that person, and skips the last two.
+func (s *Service) Invoke(ctx context.Context, caller Caller, name string, input jsontext.Value) (jsontext.Value, error) {
+	op, req, err := s.check(caller, name, input)
+	if err != nil {
+		return nil, err
+	}
+	// What is no tool and changes nothing is like a list of tools, which the gate does not record.
+	if caller.Has(Owner) || op.Toolset == "" && (op.ReadOnly || op.Relays) {
+		return req.run(ctx, caller)
+	}
+	ticket, err := s.pass(ctx, caller, op, input)
+	if err != nil {
+		return nil, err
+	}
+	output, err := s.confirmAndRun(ctx, caller, op, req, input)
+	if err != nil {
+		ticket.Fail(err)
+		return nil, err
+	}
+	ticket.Finish(output, false)
+	return output, nil
+}
+
+// InvokeAdmitted is Invoke for a tool call that the router has already taken through the gate.
+func (s *Service) InvokeAdmitted(ctx context.Context, caller Caller, name string, input jsontext.Value) (jsontext.Value, error) {
+	op, req, err := s.check(caller, name, input)
+	if err != nil {
+		return nil, err
+	}
+	return s.confirmAndRun(ctx, caller, op, req, input)
+}
+
+// Check says why Invoke would refuse before it came to the gate, so that nobody is asked about a call that cannot run.
+func (s *Service) Check(caller Caller, name string, input jsontext.Value) error {
+	_, _, err := s.check(caller, name, input)
+	return err
+}
+
+func (s *Service) check(caller Caller, name string, input jsontext.Value) (Operation, request, error) {
+	op, err := s.Operation(name)
+	if err != nil {
+		return op, request{}, err
+	}
+	lacks := func(needed Capability) error {
+		return Errorf(Forbidden, "%s needs the capability %q, which %s lacks", name, needed, caller.Name)
+	}
+	if op.Or == "" && !caller.Has(op.Needs) {
+		return op, request{}, lacks(op.Needs)
+	}
+	req, err := op.bind(input)
+	if err != nil {
+		return op, req, err
+	}
+	if !caller.Has(req.needs) {
+		return op, req, lacks(req.needs)
+	}
+	return op, req, caller.MayEdit(req.layer)
+}
+
+func (s *Service) checkpoint(ctx context.Context, caller Caller) *gate.Checkpoint {
+	snapshot := s.Host.Look(ctx, caller.Dir, caller.Env)
+	return s.Host.Gate.Checkpoint(snapshot.Plan, snapshot.Env)
+}
+
+// pass takes an operation through the gate as the tool of the same name.
+func (s *Service) pass(ctx context.Context, caller Caller, op Operation, input jsontext.Value) (*gate.Ticket, error) {
+	offer := gate.Offer{Name: op.Name, Served: op.Name, Definition: jsontext.Value(`{}`)}
+	if op.ReadOnly || op.Relays {
+		offer.Definition = jsontext.Value(`{"annotations":{"readOnlyHint":true}}`)
+	}
+	checkpoint := s.checkpoint(ctx, caller)
+	tool := checkpoint.Screen(&launch.Spec{Server: &resolver.Server{Name: OwnName, Builtin: OwnName}}, []gate.Offer{offer})[0]
+	ticket, refusal := checkpoint.Pass(ctx, gate.Call{Tool: tool, Client: caller.Name, Arguments: input, Unattended: caller.Unattended})
+	if refusal != nil {
+		return nil, &Error{Kind: Forbidden, Err: refusal}
+	}
+	return ticket, nil
+}
+
+func (s *Service) confirmAndRun(ctx context.Context, caller Caller, op Operation, req request, input jsontext.Value) (jsontext.Value, error) {
+	if req.widens {
+		if err := s.confirm(ctx, caller, op.Name, input, "It lets new code run on this machine."); err != nil {
+			return nil, err
+		}
+	}
+	return req.run(ctx, caller)
+}
+
+// confirm waits for a person, whatever the mode and the rules allow, unless the caller is that person.
+func (s *Service) confirm(ctx context.Context, caller Caller, name string, input jsontext.Value, reason string) error {
+	if caller.Has(Owner) {
+		return nil
+	}
+	demand := gate.Demand{Client: caller.Name, Tool: name, Arguments: input, Reason: reason, Unattended: caller.Unattended}
+	if err := s.checkpoint(ctx, caller).Confirm(ctx, demand); err != nil {
+		return &Error{Kind: Forbidden, Err: err}
+	}
+	return nil
+}

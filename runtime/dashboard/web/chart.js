@@ -1,0 +1,88 @@
+// The charts of the Activity page: calls over time above, their latency below, on one time axis.
+
+import { h, plural, svg } from "./dom.js";
+
+/** @import { Bucket } from "./shapes.js" */
+
+/** @param {number | null | undefined} milliseconds */
+export function duration(milliseconds) {
+  if (milliseconds == null) return "–";
+  if (milliseconds >= 1000) return `${Number((milliseconds / 1000).toFixed(1))} s`;
+  return `${milliseconds < 10 ? Number(milliseconds.toPrecision(2)) : Math.round(milliseconds)} ms`;
+}
+
+/**
+ * Returns the round number at or above a value, whose half is round too.
+ * @param {number} value
+ */
+function ceiling(value) {
+  const power = 10 ** Math.floor(Math.log10(value));
+  return ([1, 2, 4, 6, 8].find((step) => step * power >= value) ?? 10) * power;
+}
+
+/**
+ * @param {string} title
+ * @param {[look: string, name: string][]} legend
+ * @param {string[]} ticks from the top down
+ * @param {Element} plot
+ */
+function figure(title, legend, ticks, plot) {
+  return h("figure", "chart",
+    h("figcaption", "row", h("h2", "grow", title), legend.map(([look, name]) => h("span", "legend row muted small", h("i", look), name))),
+    h("div", { class: "ticks muted", "aria-hidden": "true" }, ticks.map((tick) => h("span", "", tick))),
+    h("div", "plot", plot));
+}
+
+/**
+ * @param {Bucket[]} buckets
+ * @param {(time: string) => string} when
+ */
+function callsChart(buckets, when) {
+  const most = Math.max(...buckets.map((bucket) => bucket.calls));
+  const top = ceiling(Math.max(2, most));
+  const bars = buckets.map((bucket, x) => {
+    /** @type {[string, number][]} */
+    const parts = [["calls", bucket.calls - bucket.errors - bucket.refused], ["errors", bucket.errors], ["refused", bucket.refused]];
+    let y = top;
+    return svg("g", {},
+      svg("title", {}, `${when(bucket.time)}: ${plural(bucket.calls, "call")}, ${plural(bucket.errors, "error")}, ${bucket.refused} refused`),
+      svg("rect", { class: "reach", x, y: 0, width: 1, height: top }),
+      parts.map(([look, height]) => height > 0 && svg("rect", { class: look, x: x + 0.14, y: (y -= height), width: 0.72, height })));
+  });
+  const label = `Calls over time, with at most ${most} in one bar`;
+  return figure("Calls", [["calls", "Succeeded"], ["errors", "Errors"], ["refused", "Refused"]], [top, top / 2, 0].map((tick) => tick.toLocaleString("en")),
+    svg("svg", { viewBox: `0 0 ${buckets.length} ${top}`, preserveAspectRatio: "none", role: "img", "aria-label": label }, bars));
+}
+
+/**
+ * @param {Bucket[]} buckets
+ * @param {(time: string) => string} when
+ */
+function latencyChart(buckets, when) {
+  const most = Math.max(...buckets.map((bucket) => bucket.p95Ms ?? 0));
+  const top = ceiling(Math.max(1, most));
+  // A line breaks where there were no calls. "h0" draws a point that stands alone.
+  const line = (/** @type {"medianMs" | "p95Ms"} */ measure) => buckets.map((bucket, x) => {
+    const value = bucket[measure];
+    return value == null ? "" : `${buckets[x - 1]?.[measure] == null ? "M" : "L"}${x + 0.5} ${100 - (100 * value) / top}h0`;
+  }).join("");
+  const reaches = buckets.map((bucket, x) => svg("rect", { class: "reach", x, y: 0, width: 1, height: 100 },
+    svg("title", {}, `${when(bucket.time)}: median ${duration(bucket.medianMs)}, 95th percentile ${duration(bucket.p95Ms)}`)));
+  const label = `Latency over time, with a 95th percentile of at most ${duration(most)}`;
+  return figure("Latency", [["median", "Median"], ["slow", "95th percentile"]], [duration(top), duration(top / 2), "0"],
+    svg("svg", { viewBox: `0 0 ${buckets.length} 100`, preserveAspectRatio: "none", role: "img", "aria-label": label },
+      reaches, svg("path", { class: "slow", d: line("p95Ms") }), svg("path", { class: "median", d: line("medianMs") })));
+}
+
+/** @param {Bucket[]} buckets at least two */
+export function charts(buckets) {
+  const days = (Date.parse(buckets[buckets.length - 1].time) - Date.parse(buckets[0].time)) / 86_400_000;
+  const format = new Intl.DateTimeFormat(undefined, days > 2 ? { month: "short", day: "numeric", hour: "numeric" } : { timeStyle: "short" });
+  const when = (/** @type {string} */ time) => format.format(new Date(time));
+  const labels = [0, 0.25, 0.5, 0.75].map((part) => when(buckets[Math.floor(part * buckets.length)].time));
+  return [
+    callsChart(buckets, when),
+    latencyChart(buckets, when),
+    h("div", { class: "times muted", "aria-hidden": "true" }, [...labels, "now"].map((label) => h("span", "", label))),
+  ];
+}

@@ -1,0 +1,175 @@
+// The parts that every page is made of.
+
+import { fill, h, region, visible } from "./dom.js";
+import { icon } from "./icons.js";
+
+/** @import { Child } from "./dom.js" */
+
+/** @type {Record<string, string[]>} */
+const tones = {
+  good: ["running", "allow", "low", "ok"],
+  warn: ["starting", "untrusted", "ask", "medium"],
+  bad: ["failed", "deny", "high", "error", "refused"],
+};
+
+/** @param {string} word a state, a decision or a risk */
+export function toneOf(word) {
+  return Object.keys(tones).find((tone) => tones[tone].includes(word)) ?? "plain";
+}
+
+/**
+ * @param {string} text
+ * @param {string} [tone]
+ */
+export function badge(text, tone = toneOf(text)) {
+  return h("span", `badge ${tone}`, text);
+}
+
+/**
+ * @param {"good" | "warn" | "bad" | "accent"} tone
+ * @param {Child} content
+ * @param {Child} [action]
+ */
+export function notice(tone, content, action) {
+  return h("div", `notice ${tone}`, icon(tone), h("div", "prose", content), action);
+}
+
+/** @param {Error} error */
+export function problem(error) {
+  const shown = notice("bad", visible(error.message));
+  shown.role = "alert";
+  return shown;
+}
+
+export const toasts = h("div", { class: "toasts stack tight", role: "status" });
+
+/**
+ * @param {string} text
+ * @param {"good" | "warn" | "bad"} [tone] what is not good news stays until it is closed
+ */
+export function toast(text, tone = "good") {
+  const close = h("button", { class: "quiet", "aria-label": "Dismiss", onclick: () => shown.remove() }, icon("close"));
+  const shown = notice(tone, visible(text), tone !== "good" && close);
+  fill(toasts, shown);
+  if (tone === "good") setTimeout(() => shown.remove(), 4000);
+}
+
+/**
+ * Runs a button's work. The button keeps the focus, and ignores presses until the work is done.
+ * @param {HTMLElement} pressed
+ * @param {() => unknown} work
+ * @param {(error: Error) => void} [fail]
+ */
+export async function busy(pressed, work, fail = (error) => toast(error.message, "bad")) {
+  if (pressed.ariaBusy === "true") return;
+  pressed.ariaBusy = "true";
+  try {
+    await work();
+  } catch (error) {
+    fail(/** @type {Error} */ (error));
+  } finally {
+    pressed.ariaBusy = null;
+  }
+}
+
+/**
+ * @param {string} label
+ * @param {() => unknown} work
+ * @param {{look?: string, symbol?: Parameters<typeof icon>[0]}} [options]
+ */
+export function button(label, work, { look, symbol } = {}) {
+  const made = h("button", { type: "button", class: look, "data-key": label }, symbol && icon(symbol), label);
+  made.addEventListener("click", () => busy(made, work));
+  return made;
+}
+
+/**
+ * @param {string} title
+ * @param {string} about
+ * @param {Child[]} actions
+ */
+export function heading(title, about, ...actions) {
+  return h("header", "heading row wrap", h("div", "grow", h("h1", { tabindex: -1 }, title), h("p", "muted", about)), actions);
+}
+
+/**
+ * @param {string} title
+ * @param {Child} about
+ * @param {Child[]} actions
+ */
+export function empty(title, about, ...actions) {
+  return h("div", "empty", h("h2", "", title), h("p", "", about), actions.length > 0 && h("div", "row", actions));
+}
+
+/** @param {[string, Child][]} pairs those with no value are left out */
+export function facts(pairs) {
+  return h("dl", "facts", pairs.filter(([, value]) => value).map(([name, value]) => [h("dt", "", name), h("dd", "", value)]));
+}
+
+/**
+ * Shows text, or any other value as JSON, exactly.
+ * @param {unknown} value
+ */
+export function block(value) {
+  return h("pre", { tabindex: 0, dir: "ltr" }, visible(typeof value === "string" ? value : JSON.stringify(value, null, 2)));
+}
+
+/** @param {string[]} lines each starting with "+", "-" or a space */
+export function diff(lines) {
+  const tone = (/** @type {string} */ line) => (line.startsWith("+") ? "good" : line.startsWith("-") ? "bad" : "");
+  return h("pre", { class: "diff", tabindex: 0 }, lines.map((line) => h("span", tone(line), visible(line))));
+}
+
+const pageLength = 100;
+
+/**
+ * Returns a function that draws the first items of a list into an element, with a button for more.
+ * It leaves the element alone while they and the edition are the same.
+ * @template T
+ * @param {Element} element
+ * @param {(items: T[]) => Child} draw
+ * @returns {(items: T[], edition?: number) => void}
+ */
+export function paged(element, draw) {
+  let limit = pageLength;
+  let more = () => {};
+  const show = region(element, (/** @type {{some: T[], total: number, edition?: number}} */ { some, total }) => [
+    draw(some),
+    total > limit && h("div", "more", h("span", "muted small", `${limit} of ${total.toLocaleString("en")}`), button("Show more", () => more())),
+  ]);
+  return function update(items, edition) {
+    more = () => {
+      limit += pageLength;
+      update(items, edition);
+    };
+    show({ some: items.slice(0, limit), total: items.length, edition });
+  };
+}
+
+let dialogs = 0;
+
+/**
+ * Opens a modal form. It closes when its action succeeds, and shows the reason when that fails.
+ * @param {{title: Child, body: Child, aside?: Child, action?: {label: string, look?: string, work(): Promise<unknown>}}} content
+ */
+export function dialog({ title, body, aside, action }) {
+  const reason = h("div", "problem");
+  const submit = h("button", action?.look ?? "primary", action?.label);
+  const close = () => modal.close();
+  const onsubmit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    fill(reason);
+    busy(submit, () => action?.work().then(close), (error) => (modal.open ? fill(reason, problem(error)) : toast(error.message, "bad")));
+  };
+  const id = `dialog-${++dialogs}`;
+  const modal = h("dialog", { "aria-labelledby": id, onclose: () => modal.remove() },
+    h("form", { onsubmit },
+      h("header", "row",
+        h("h2", { id, class: "grow", tabindex: -1 }, title),
+        h("button", { type: "button", class: "quiet", "aria-label": "Close", onclick: close }, icon("close"))),
+      h("div", "body stack", body),
+      reason,
+      action && h("footer", "row wrap", h("div", "grow", aside), h("button", { type: "button", onclick: close }, "Cancel"), submit)));
+  document.body.append(modal);
+  modal.showModal();
+}

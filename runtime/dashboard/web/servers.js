@@ -1,0 +1,64 @@
+// The Servers page: the project's servers on one side, and the chosen one on the other.
+
+import { addServer } from "./add.js";
+import { call, live } from "./api.js";
+import { fill, h, region, visible } from "./dom.js";
+import { diagnostic, untrusted } from "./faults.js";
+import { layerPicker } from "./fields.js";
+import { button, empty, heading, notice, problem, toneOf } from "./parts.js";
+import { serverPanel } from "./server.js";
+
+/** @import { Diagnostic, Review, Server } from "./shapes.js" */
+
+/**
+ * @param {Server} server
+ * @param {string} chosen
+ */
+function link({ name, state, version }, chosen) {
+  return h("a", { class: "row", href: `#/servers/${encodeURIComponent(name)}`, "aria-current": name === chosen && "true", "data-key": name },
+    h("span", `dot ${toneOf(state)}`),
+    h("div", "grow", h("div", "cut", h("strong", "", name)), h("div", "muted small cut", visible([state, version].filter(Boolean).join(" · ")))));
+}
+
+/** @param {AbortSignal} signal */
+export function serversPage(signal) {
+  const [trouble, faults, detail] = [h("div", "stack"), h("div", "stack tight"), h("div")];
+  const list = h("nav", { class: "server-list panel", "aria-label": "Servers" });
+  const split = h("div", { class: "split", hidden: true }, list, detail);
+  const none = h("section", { class: "panel", hidden: true },
+    empty("No servers yet", "Install one from the marketplace, or add your own command or URL.",
+      button("Browse the marketplace", () => (location.hash = "#/marketplace"))));
+  const showList = region(list, (/** @type {[Server[], string]} */ [servers, chosen]) => servers.map((server) => link(server, chosen)));
+  const showFaults = region(faults, (/** @type {[Diagnostic[], Review | null]} */ [diagnostics, review]) =>
+    [diagnostics.map(diagnostic), review && untrusted(review)]);
+
+  /** @type {{name: string, visit: AbortController, panel: ReturnType<typeof serverPanel>} | undefined} */
+  let open;
+  const choose = (/** @type {Server | undefined} */ server) => {
+    if (open?.name !== server?.name) {
+      open?.visit.abort();
+      const visit = new AbortController();
+      open = server && { name: server.name, visit, panel: serverPanel(server.name, AbortSignal.any([signal, visit.signal])) };
+      fill(detail, open?.panel.element);
+    }
+    if (server) open?.panel.show(server);
+  };
+  const refresh = live(signal, async () => {
+    const { project, servers, diagnostics, stale, problem: why } = await call("status", {}, signal);
+    const named = location.hash.split("/")[2];
+    choose(servers.find(({ name }) => encodeURIComponent(name) === named) ?? servers.find(({ name }) => name === open?.name) ?? servers[0]);
+    showList([servers, open?.name ?? ""]);
+    split.hidden = servers.length === 0;
+    none.hidden = !split.hidden || diagnostics.length > 0;
+    fill(trouble, why && problem(new Error(why)), stale && notice("warn", "The files have errors, so the last good config is still in use."));
+    // A review needs files that can be read, which they were if they gave servers or no error.
+    const readable = !why && !stale && (servers.length > 0 || !diagnostics.some(({ severity }) => severity === "error"));
+    showFaults([diagnostics, readable && project ? await call("trust_review", {}, signal) : null]);
+  }, (error) => fill(trouble, problem(error)));
+  addEventListener("hashchange", refresh, { signal });
+
+  return [
+    heading("Servers", "What this project serves to every client.", layerPicker(), button("Add server", addServer, { look: "primary", symbol: "plus" })),
+    trouble, faults, split, none,
+  ];
+}
