@@ -31,7 +31,7 @@ func configCommands() []command {
 		examples: []string{"aura config", "aura config --explain"},
 		flags:    []cli.Flag{switchFlag("explain", "give the file and line of each value")},
 		json:     true, run: showConfig,
-	}}, serverCommands())
+	}}, serverCommands(), []command{importCommand()}, connectCommands())
 }
 
 func initConfig(c *invocation) error {

@@ -14,14 +14,16 @@ import (
 
 // Change is what an import does to one of aura's files.
 type Change struct {
-	Path        string
-	Scope       config.Scope
-	Permissions map[string]config.Action
-	Secrets     map[string]string // to be stored first, by name
-	Added       []string
-	Own         []string // those of Added that come from the user's own files, and need no review
+	Path        string                   `json:"file"`
+	Scope       config.Scope             `json:"layer"`
+	Permissions map[string]config.Action `json:"permissions"`
+	Added       []string                 `json:"servers"`
+	Locked      []string                 `json:"locked"` // servers that are there as npx commands
+	Own         []string                 `json:"-"`      // those of Added and Locked that come from the user's own files, and need no review
+	Secrets     map[string]string        `json:"-"`      // to be stored first, by name
 
 	servers   map[string]jsontext.Value
+	locked    map[string]definition
 	converted [][]string // entries of this same file that are in another dialect, and go once they are imported
 	known     map[string]known
 	names     map[string]bool
@@ -38,7 +40,7 @@ type known struct {
 func (im Importer) change(scope config.Scope) *Change {
 	c := &Change{
 		Path: im.Config.Target(scope, im.Dirs), Scope: scope, Permissions: map[string]config.Action{}, Secrets: map[string]string{},
-		servers: map[string]jsontext.Value{}, known: map[string]known{}, names: map[string]bool{}, stated: map[string]config.Action{},
+		servers: map[string]jsontext.Value{}, locked: map[string]definition{}, known: map[string]known{}, names: map[string]bool{}, stated: map[string]config.Action{},
 		lookup: func(name string) (string, bool, error) { return im.Secret(scope, name) },
 	}
 	// A committed file must hold all that a teammate needs, so only its own scope counts as having a server.
@@ -146,6 +148,23 @@ func (c *Change) add(name string, definition jsontext.Value, server *config.Serv
 	}
 }
 
+// lock turns a server of this file that runs `npx -y PACKAGE` into a locked entry, and reports whether it is one.
+func (c *Change) lock(k known, own bool) bool {
+	var words []string
+	for _, word := range k.server.Command {
+		words = append(words, word.Value)
+	}
+	name, version, args, ok := npmPackage(words)
+	if _, done := c.locked[k.name]; done || !ok || k.server.At.File != c.Path || k.server.States("args") && k.server.Where("args").File != c.Path {
+		return done
+	}
+	c.locked[k.name], c.Locked = definition{Use: "npm:" + name, Version: version, Args: args}, append(c.Locked, k.name)
+	if own {
+		c.Own = append(c.Own, k.name)
+	}
+	return true
+}
+
 func (c *Change) restrict(server *Outcome, tool string, action config.Action) {
 	name := server.As + "__" + strings.NewReplacer("[", `\[`, "{", `\{`, "}", `\}`, `\`, `\\`).Replace(tool)
 	if server.restricted[name] != config.Deny {
@@ -162,7 +181,12 @@ func (c *Change) finish() bool {
 		stored, set, _ := c.lookup(name)
 		return set && stored == value
 	})
-	return len(c.servers)+len(c.Permissions)+len(c.Secrets)+len(c.converted) > 0
+	return c.Edits() || len(c.Secrets) > 0
+}
+
+// Edits reports whether the file changes, and not only the secret store.
+func (c *Change) Edits() bool {
+	return len(c.servers)+len(c.locked)+len(c.Permissions)+len(c.converted) > 0
 }
 
 // Apply makes the change in the file's text.
@@ -178,6 +202,16 @@ func (c *Change) Apply(e *config.Editor) error {
 			gone = gone.Parent
 		}
 		if err := e.Remove(gone); err != nil {
+			return err
+		}
+	}
+	for _, name := range c.Locked {
+		for _, field := range []string{"type", "command", "args"} {
+			if err := e.Remove(e.Root().Get("mcp", name, field)); err != nil {
+				return err
+			}
+		}
+		if err := e.SetMembers([]string{"mcp", name}, c.locked[name]); err != nil {
 			return err
 		}
 	}

@@ -134,6 +134,10 @@ func (c *converter) inherited(words []string) {
 	}
 }
 
+func inheritanceNote(client *Client) string {
+	return client.Name + ` lets a server inherit your variables, and aura does not: name any that one needs, such as AWS_PROFILE, in its "environment"`
+}
+
 // npmPackage reads `npx -y PACKAGE ARGS…`. It reports false for any other command, or one that a lock cannot stand in for.
 func npmPackage(command []string) (name, version string, args []string, ok bool) {
 	if len(command) < 2 || filepath.Base(command[0]) != "npx" {

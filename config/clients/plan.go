@@ -24,6 +24,7 @@ type Result string
 const (
 	Added   Result = "add"
 	Present Result = "present" // aura has the same server, or an earlier file brings it
+	Locked  Result = "lock"    // aura has it as an npx command, which becomes a locked entry
 	Skipped Result = "skip"
 )
 
@@ -129,6 +130,9 @@ func (im Importer) place(change *Change, source *Source, entry *jsonc.Node) (*Ou
 		outcome.Result, outcome.As, outcome.Notes = Present, twin.name, differences(twin.server, server)
 		keeper.Taken = twin.missing(keeper.Taken)
 		outcome.Secrets = slices.Sorted(maps.Keys(keeper.Taken))
+		if im.Lock && change.lock(twin, source.Own) {
+			outcome.Result = Locked
+		}
 	} else {
 		outcome.Result, outcome.As, outcome.Secrets = Added, change.freeName(entry.Name(), source.Client), secrets
 		if outcome.As != tidyName(entry.Name()) {
@@ -136,6 +140,9 @@ func (im Importer) place(change *Change, source *Source, entry *jsonc.Node) (*Ou
 		}
 		if lockable && !im.Lock {
 			outcome.Package = name
+		}
+		if note := inheritanceNote(source.Client); c.URL == "" && source.Client.inherits && !slices.Contains(source.Notes, note) {
+			source.Notes = append(source.Notes, note)
 		}
 		change.add(outcome.As, moved, server, identities, source.Own)
 	}

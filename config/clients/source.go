@@ -64,9 +64,16 @@ func Read(path string, scope config.Scope, place Place) (*Source, error) {
 }
 
 // Discover finds the user's files and the project's. A file that cannot be read does not hide the others.
-func Discover(place Place) (sources []*Source, faults []error) {
+// The scope Global keeps to the user's files, and Personal takes the project's to the personal file.
+func Discover(place Place, scope config.Scope) (sources []*Source, faults []error) {
 	seen := map[string]bool{}
 	add := func(s *Source) {
+		if scope != "" && (scope == config.Global) != (s.Scope == config.Global) {
+			return
+		}
+		if scope == config.Personal {
+			s.Scope, s.named = scope, true
+		}
 		if err := s.readPolicy(); err != nil {
 			faults = append(faults, err)
 		} else {

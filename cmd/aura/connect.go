@@ -1,0 +1,147 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"aura/config"
+	"aura/config/clients"
+	"aura/config/diag"
+	"aura/runtime/project"
+)
+
+func connectCommands() []command {
+	return []command{{
+		name: "connect", args: "CLIENT…", summary: "Add aura to an MCP client's config",
+		details: "The clients are " + strings.Join(clients.IDs(), ", ") + ". The rest of the file is kept as it is. " +
+			"It offers to retire the entries that aura has imported, so that no tool is listed twice.",
+		examples: []string{"aura connect claude-code", "aura connect cursor vscode --project", "aura connect codex --yes"},
+		flags: []cli.Flag{
+			switchFlag("project", "edit the client's file in the project, to be committed"),
+			switchFlag("yes", "retire the imported entries without asking", "y", "retire"),
+		},
+		run: connect,
+	}, {
+		name: "disconnect", args: "CLIENT…", summary: "Take aura out of a client's config, and put back what it retired",
+		examples: []string{"aura disconnect claude-code", "aura disconnect cursor --project"},
+		flags:    []cli.Flag{switchFlag("project", "edit the client's file in the project")},
+		run:      func(c *invocation) error { return c.eachLink(c.disconnect) },
+	}}
+}
+
+// eachLink visits aura's entry in each client that is named. One client's broken file does not stop the others.
+func (c *invocation) eachLink(visit func(*clients.Link) error) error {
+	program, err := ownPath()
+	if err != nil {
+		return err
+	}
+	var links []*clients.Link
+	loaded := config.Load(c.dir, c.dirs)
+	for _, id := range c.args {
+		client, err := clients.Find(id)
+		if err != nil {
+			return c.usagef("%v", err)
+		}
+		link, err := client.Link(loaded, c.dirs, c.env, program, c.flags.Bool("project"))
+		if err != nil {
+			return err
+		}
+		links = append(links, link)
+	}
+	var faults []error
+	for _, link := range links {
+		if err := visit(link); err != nil {
+			faults = append(faults, fmt.Errorf("%s: %s", link.Client.Name, err.Error()))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// ownPath prefers the name on PATH, which outlives an upgrade that moves the file behind it.
+func ownPath() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", fmt.Errorf("cannot find aura's own path: %w", err)
+	}
+	if found, err := exec.LookPath("aura"); err == nil && filepath.IsAbs(found) && config.Canonical(found) == config.Canonical(self) {
+		return found, nil
+	}
+	return self, nil
+}
+
+func connect(c *invocation) error {
+	if err := c.eachLink(c.connect); err != nil {
+		return err
+	}
+	if p, err := project.Load(c.ctx, c.request()); err == nil {
+		c.noteUntrusted(p)
+	}
+	return nil
+}
+
+func (c *invocation) connect(link *clients.Link) error {
+	imported, err := link.Imported(c.service().Importer(c.caller()))
+	if err != nil {
+		return err
+	}
+	var retire []string
+	names := diag.Escape(strings.Join(imported, ", "))
+	if len(imported) > 0 && (c.interactive || c.flags.Bool("yes")) {
+		yes, err := c.confirm(fmt.Sprintf("aura now serves %s. Retire %s's own entries?", names, link.Client.Name))
+		if err != nil {
+			return err
+		}
+		if yes {
+			retire = imported
+		}
+	}
+	changed, err := link.Connect(retire)
+	switch {
+	case err != nil:
+		return err
+	case changed:
+		c.notef("Connected %s: %q in %s. To use it, %s.", link.Client.Name, link.Entry, c.relative(link.File), link.Reload())
+	default:
+		c.notef("%s is already connected: %q in %s.", link.Client.Name, link.Entry, c.relative(link.File))
+	}
+	if len(retire) > 0 {
+		c.notef("Retired %s; `aura disconnect %s` puts them back.", names, c.linkArguments(link))
+	} else if len(imported) > 0 {
+		c.notef("It still starts %s itself, outside aura's permissions; `aura connect %s --yes` retires them.", names, c.linkArguments(link))
+	}
+	return nil
+}
+
+func (c *invocation) linkArguments(link *clients.Link) string {
+	if c.flags.Bool("project") {
+		return link.Client.ID + " --project"
+	}
+	return link.Client.ID
+}
+
+func (c *invocation) disconnect(link *clients.Link) error {
+	changed, restored, err := link.Disconnect()
+	switch {
+	case err != nil:
+		return err
+	case changed:
+		c.notef("Disconnected %s in %s.", link.Client.Name, c.relative(link.File))
+	default:
+		c.notef("%s has no entry %q.", c.relative(link.File), link.Entry)
+	}
+	if len(restored) > 0 {
+		c.notef("Put back %s.", diag.Escape(strings.Join(restored, ", ")))
+	}
+	for _, wiring := range clients.Wired(config.Load(c.dir, c.dirs), c.env) {
+		if wiring.Client == link.Client.Name {
+			c.notef("%s still has %q.", c.relative(wiring.File), wiring.Entry)
+		}
+	}
+	return nil
+}

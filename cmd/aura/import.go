@@ -1,0 +1,158 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"aura/config/clients"
+	"aura/config/diag"
+	"aura/resolver"
+	"aura/runtime/control"
+	"aura/runtime/project"
+)
+
+func importCommand() command {
+	return command{
+		name: "import", args: "[FILE…]", summary: "Bring in the servers of other MCP clients' config files",
+		details: "Files that are named go to the project. With none named, the project's files go to the project and yours to the global file; " +
+			"--global then takes only yours, and --local only the project's. It shows what it would do first, changes no client's file, " +
+			"and moves secrets that are written out to the secret store.",
+		examples: []string{"aura import", "aura import .cursor/mcp.json --yes", "aura import --dry-run"},
+		flags: []cli.Flag{
+			yesFlag("import without asking"),
+			switchFlag("lock", "turn npx -y PACKAGE into a locked entry, which asks npm for its version"),
+			switchFlag("dry-run", "only show what would be imported"),
+		},
+		edits: true, json: true, run: importServers,
+	}
+}
+
+func importServers(c *invocation) error {
+	in := control.ImportInput{Lock: c.flags.Bool("lock"), Target: c.target()}
+	for _, file := range c.args {
+		in.Files = append(in.Files, c.path(file))
+	}
+	plan, err := c.service().PlanImport(c.caller(), in)
+	if err != nil {
+		return err
+	}
+	if !c.wantsJSON() {
+		c.printImport(plan)
+	}
+	var failure error
+	for _, fault := range plan.Faults {
+		c.warnf("%s", fault)
+		failure = exitStatus(1)
+	}
+	switch {
+	case len(plan.Sources) == 0:
+		c.notef("Found no client's file with servers in it. Name one: `aura import FILE`.")
+	case len(plan.Changes) == 0:
+		c.notef("Nothing to import.")
+	case c.flags.Bool("dry-run"), c.wantsJSON() && !c.flags.Bool("yes"):
+	default:
+		if plan, err = c.finishImport(plan, in); err != nil {
+			return err
+		}
+	}
+	if c.wantsJSON() {
+		return cmp.Or(c.printJSON(plan), failure)
+	}
+	return failure
+}
+
+func (c *invocation) finishImport(plan *control.Import, in control.ImportInput) (*control.Import, error) {
+	if err := c.insist("Import this?"); err != nil {
+		return nil, err
+	}
+	if packages := plan.Lockable(); len(packages) > 0 && c.flags.Bool("yes") {
+		c.notef("No lock covers %s, which npx fetches; the same import with --lock makes locked entries.", strings.Join(packages, ", "))
+	} else if len(packages) > 0 {
+		var err error
+		if in.Lock, err = c.confirm(fmt.Sprintf("Lock %s, in place of npx? This asks npm.", strings.Join(packages, ", "))); in.Lock {
+			plan, err = c.service().PlanImport(c.caller(), in)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	p, err := c.service().FinishImport(c.ctx, c.caller(), plan)
+	if err != nil {
+		return nil, err
+	}
+	var added []string
+	for _, change := range plan.Changes {
+		c.notef("Imported %s, %s and %s into %s.", counted(len(change.Added)+len(change.Locked), "server"), counted(len(change.Permissions), "permission"),
+			counted(len(change.Secrets), "secret"), c.relative(change.Path))
+		added = append(added, change.Added...)
+	}
+	if p.Plan != nil && len(added) > 0 {
+		err = c.settleLacks(p, p.Lacking(added...))
+	}
+	c.noteUntrusted(p)
+	c.notef("Next: `aura connect CLIENT` puts aura in their place.")
+	return plan, err
+}
+
+func (c *invocation) noteUntrusted(p *project.Project) {
+	if p.Plan != nil && slices.ContainsFunc(p.Plan.Servers, func(s *resolver.Server) bool { return s.Standing == resolver.Untrusted }) {
+		c.notef("Servers from the project's files run once you have reviewed them with `aura trust`.")
+	}
+}
+
+func (c *invocation) printImport(plan *control.Import) {
+	for _, source := range plan.Sources {
+		c.printf("%s (%s) → %s", c.paint(bold, diag.Escape(c.relative(source.File))), source.Client, diag.Escape(c.relative(source.Into)))
+		if len(source.Servers) == 0 {
+			c.printf("  it has no servers")
+		}
+		for _, server := range source.Servers {
+			c.printOutcome(server)
+		}
+		for _, note := range source.Notes {
+			c.printf("  note: %s", diag.Escape(note))
+		}
+		c.printf("")
+	}
+	for _, change := range plan.Changes {
+		if len(change.Permissions) == 0 {
+			continue
+		}
+		c.printf("%s → %s", c.paint(bold, "permissions"), diag.Escape(c.relative(change.Path)))
+		for _, tool := range slices.Sorted(maps.Keys(change.Permissions)) {
+			c.printf("  + %s: %s", diag.Escape(tool), change.Permissions[tool])
+		}
+		c.printf("")
+	}
+}
+
+func (c *invocation) printOutcome(server *clients.Outcome) {
+	name := server.Name
+	if server.As != "" && server.As != name {
+		name += ", as " + server.As
+	}
+	if server.Disabled {
+		name += " (disabled)"
+	}
+	switch name = diag.Escape(name); server.Result {
+	case clients.Added:
+		c.printf("  %s: %s", c.paint(green, "+ "+name), diag.Escape(server.Summary))
+	case clients.Locked:
+		c.printf("  %s: becomes a locked entry for %s", c.paint(green, "~ "+name), diag.Escape(server.Summary))
+	case clients.Present:
+		c.printf("  = %s: aura has it already", name)
+	case clients.Skipped:
+		c.printf("  %s: skipped: %s", c.paint(yellow, "! "+name), diag.Escape(server.Summary))
+	}
+	for _, secret := range server.Secrets {
+		c.printf("      a secret goes to the secret store, as {secret:%s}", secret)
+	}
+	for _, note := range server.Notes {
+		c.printf("      %s", diag.Escape(note))
+	}
+}
