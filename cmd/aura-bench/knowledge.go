@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// upload starts a knowledge server, and returns its client once all of the project's docs folder can be searched.
+func (u *user) upload() (c *client, took time.Duration) {
+	u.configure(`{"mcp":{"knowledge":{"use":"knowledge"}},"permissions":{"tools":{"file_upload":"allow"}}}`)
+	c = u.serve()
+	return c, timed(func() {
+		c.call("file_upload", `{"path":"docs"}`, "Base default")
+		// A search waits a while for uploads, so this does not spin.
+		u.b.await("the upload", func() bool {
+			return !strings.Contains(c.call("knowledge_base_search", `{"query":"zzzz"}`, ""), "not yet searchable")
+		})
+		if status := c.call("file_status", `{"limit":1}`, "ready"); strings.Contains(status, " failed,") {
+			failf("an upload failed: %s", status)
+		}
+	})
+}
+
+var _ = section("knowledge", "The knowledge server, on Go's source files", func(b *bench) {
+	for _, wanted := range []int{b.size(1000, 100), b.size(10_000, 300)} {
+		u := b.newUser()
+		count, size := 0, 0
+		root := b.goRoot()
+		check(fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && count < wanted && entry.Type().IsRegular() && slices.Contains([]string{".go", ".s", ".txt", ".md", ".html"}, filepath.Ext(path)) {
+				// Larger files are nearly all generated tables.
+				if text := must(os.ReadFile(filepath.Join(root, path))); len(text) < 100<<10 {
+					u.write(filepath.Join("docs", path), string(text))
+					count, size = count+1, size+len(text)
+				}
+			}
+			return err
+		}))
+		c, took := u.upload()
+		b.info(fmt.Sprintf("index %d documents, %d MB", count, size/1e6), show(took))
+		var times []time.Duration
+		for _, query := range []string{
+			"license", "zip archive comment", "how is a file's header checked for errors", "func return err nil",
+			"when does the reader return an unexpected end of file", "parse the command line flags and print the usage message",
+			"compare two strings", "test that the buffer grows", "ReadFull",
+		} {
+			times = append(times, c.timeCall(b.size(21, 3), "knowledge_base_search", `{"query":`+toJSON(query)+`}`, "[1] docs/"))
+		}
+		b.under(fmt.Sprintf("search %d documents, the median of %d queries", count, len(times)), middle(times), 20*time.Millisecond)
+		b.under(fmt.Sprintf("search %d documents, the slowest query", count), slices.Max(times), 20*time.Millisecond)
+		u.write("docs/new.md", "A quokka.")
+		b.info(fmt.Sprintf("add one document to %d", count), show(c.timeCall(b.size(11, 1), "file_upload", `{"path":"docs/new.md"}`, "ready")))
+		c.stop()
+		u.run("down", "--all")
+		c = u.serve()
+		c.call("knowledge_base_search", `{"query":"quokka"}`, "docs/new.md")
+		b.info(fmt.Sprintf("the first search of %d documents after a restart", count), show(c.took))
+	}
+})
