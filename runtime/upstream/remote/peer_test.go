@@ -185,6 +185,7 @@ func newFarServer() *farServer {
 		SubscribeHandler:   func(context.Context, *sdk.SubscribeRequest) error { s.subscriptions.Add(1); return nil },
 		UnsubscribeHandler: func(context.Context, *sdk.UnsubscribeRequest) error { return nil },
 	})
+	s.AddResource(&sdk.Resource{URI: "file:///a", Name: "a"}, nil)
 	sdk.AddTool(s.Server, &sdk.Tool{Name: "echo"}, func(_ context.Context, _ *sdk.CallToolRequest, in input) (*sdk.CallToolResult, any, error) {
 		s.calls.Add(1)
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: in.Text}}}, nil, nil
