@@ -50,3 +50,6 @@ func Mirrored(definition jsontext.Value) *mcp.Tool {
 	}
 	return &mcp.Tool{RawInputSchema: []byte(tool.InputSchema)}
 }
+
+// Failed reports whether a frame that this package has built is an error response.
+func (f Frame) Failed() bool { return len(f) > 2 && bytes.Equal(f[2], errorName) }
