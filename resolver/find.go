@@ -79,6 +79,12 @@ func (r *run) marketplaceSubject(name string, address config.Setting) Subject {
 	d.text("address", address.Text)
 	subject := r.Grants.setting(KindMarketplace, name, address.At.File, d.lines...)
 	subject.Trusted = subject.Trusted || address.Scope == config.Global
+	if subject.Trusted {
+		// An address that comes from a file of the repository is trusted in a second step, with that file.
+		if files := r.Files(&config.Server{URL: address.Text}, true); len(files) > 0 {
+			return r.Grants.setting(KindMarketplace, name, address.At.File, append(d.lines, files...)...)
+		}
+	}
 	return subject
 }
 

@@ -3,6 +3,7 @@
 package resolver
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -69,3 +70,17 @@ func (s *Server) Handwritten() bool {
 
 // Unconfined reports whether the server is a process that the sandbox does not hold.
 func (s *Server) Unconfined() bool { return len(s.Command) > 0 && s.Access == nil }
+
+// Texts lists all of a definition that may hold placeholders, in a fixed order.
+func Texts(s *config.Server) []config.Text {
+	texts := slices.Concat(s.Command, s.Args, s.EnvFiles, s.Watch, []config.Text{s.Cwd, s.URL, s.Spec, s.OAuth.ClientID, s.OAuth.ClientSecret})
+	for _, table := range []map[string]config.Text{s.Environment, s.Headers, s.Inputs} {
+		for _, name := range slices.Sorted(maps.Keys(table)) {
+			texts = append(texts, table[name])
+		}
+	}
+	if s.Access != nil {
+		texts = slices.Concat(texts, s.Access.Read, s.Access.Write)
+	}
+	return texts
+}

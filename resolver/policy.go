@@ -82,7 +82,18 @@ func (p PolicyGrant) admits(other PolicyGrant, below config.Mode) bool {
 	}
 	accepted, stated := p.ruleSet(), other.ruleSet()
 	return !slices.ContainsFunc(other.Rules, func(r RuleGrant) bool { return r.Action == config.Allow && !accepted[r.String()] }) &&
-		!slices.ContainsFunc(p.Rules, func(r RuleGrant) bool { return r.Action != config.Allow && !stated[r.String()] })
+		!slices.ContainsFunc(p.Rules, func(r RuleGrant) bool { return r.lostFrom(stated) })
+}
+
+// lostFrom reports whether r is a deny or an ask that the rules have dropped. A deny stands for an ask, and a rule
+// with no condition for one that has some.
+func (r RuleGrant) lostFrom(rules map[string]bool) bool {
+	for _, action := range []config.Action{r.Action, config.Deny} {
+		if rules[RuleGrant{Action: action, Tool: r.Tool, When: r.When}.String()] || rules[RuleGrant{Action: action, Tool: r.Tool}.String()] {
+			return false
+		}
+	}
+	return r.Action != config.Allow
 }
 
 func looseness(mode config.Mode) int {
@@ -133,7 +144,7 @@ func (f policyFile) apply(effect *config.Permissions, grants *Grants, servers []
 		}
 	}
 	for _, rule := range latest.Rules {
-		if rule.Action != config.Allow && !present[rule.String()] {
+		if rule.lostFrom(present) {
 			effect.Rules = append(effect.Rules, f.revive(rule))
 		}
 	}

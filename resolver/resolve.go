@@ -24,9 +24,9 @@ type Input struct {
 	Lock func(path string) *Lock
 	// Open is called only when some server has no pin. It may decline with ErrUntrusted or ErrUnavailable.
 	Open func(name string, address config.Setting, trusted bool) (*marketplace.Source, error)
-	// Files describes the files that are part of a server's content. It is not called for an entry that the user
-	// has never accepted, except through a Subject.
-	Files func(*config.Server) []string
+	// Files describes the files that are part of a definition's content. For one whose own text the user has never
+	// accepted, it is called only through a Subject.
+	Files func(definition *config.Server, accepted bool) []string
 
 	Locked   bool                             // locks alone decide, and one that is missing or stale is an error
 	Thorough bool                             // open marketplaces even where no server needs them

@@ -157,7 +157,8 @@ func (r *run) apply(d *definition) {
 
 // review makes the server's subject, and reports whether it is trusted. own is the user's server of that name.
 func (r *run) review(d, own *definition) bool {
-	files := sync.OnceValue(func() []string { return r.Files(&d.origin.Entry) })
+	accepted := r.Grants.Always || slices.ContainsFunc(r.Grants.Servers[d.Name], func(g ServerGrant) bool { return g.Stated == d.grant.Stated })
+	files := sync.OnceValue(func() []string { return r.Files(&d.origin.Entry, accepted) })
 	content := func() ServerGrant {
 		grant := d.grant
 		grant.Files = Digest(files()...)

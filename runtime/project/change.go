@@ -202,6 +202,9 @@ func (p *Proposal) relock(ctx context.Context, resolved *Project) error {
 			}
 		}
 		if gains || len(pins) < len(group.Lock.Pins) {
+			if err := resolved.checkLink(group); err != nil {
+				return err
+			}
 			write := lockWrite{path: group.Lock.Path, old: group.Lock.Data, gains: gains}
 			if len(pins) > 0 {
 				write.new = group.Lock.Encode(pins)

@@ -105,6 +105,20 @@ func (p *Proposal) save() error {
 	return nil
 }
 
+// checkLink refuses a project's lock that is a link out of it. A clone could otherwise have its pins written into the
+// user's own lock, which needs no trust.
+func (p *Project) checkLink(group *resolver.Group) error {
+	path := group.Lock.Path
+	if _, err := os.Readlink(path); err != nil || group.Scope() == config.Global {
+		return nil //nolint:nilerr // it is not a link
+	}
+	target, err := filepath.EvalSymlinks(path)
+	if _, inside := p.fromTop(target); err != nil || !inside {
+		return fmt.Errorf("%s is a link to no file of this repository, so aura does not write it; remove the link, then try again", path)
+	}
+	return nil
+}
+
 func put(path string, data []byte, mode fs.FileMode) error {
 	if data != nil {
 		return atomicfile.Write(path, data, mode)

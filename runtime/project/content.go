@@ -2,10 +2,12 @@ package project
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"aura/config"
@@ -14,60 +16,91 @@ import (
 	"aura/resolver"
 )
 
-// maxSpecSize is far above what the OpenAPI server takes: it only bounds the reading of a file that is not a spec.
-const maxSpecSize = 256 << 20
+// maxContentSize is far above what the OpenAPI server takes: it only bounds the reading of a file that is not a spec.
+const maxContentSize = 256 << 20
 
-// A contentFile is a file that a project's server names, and whose content decides what that server does.
+// A contentFile is a file that a definition names, and whose content decides what it does.
 type contentFile struct {
-	name, path string
-	spec       bool
+	config.Text
+	env, spec bool // otherwise it is the path of a {file:…}
 }
 
-func (p *Project) contentFiles(server *config.Server) []contentFile {
-	var files []contentFile
-	for i, text := range append([]config.Text{server.Spec}, server.EnvFiles...) {
-		if text.Value == "" || text.Global {
-			continue
-		}
-		values := p.privateValues() // the path must lead where the server's will
-		expanded, err := text.Expand(values)
-		if path, _ := text.Path(values); err == nil && !marketplace.IsURL(expanded) {
-			files = append(files, contentFile{name: text.Value, path: path, spec: i == 0})
+func contentFiles(server *config.Server) []contentFile {
+	files := []contentFile{{Text: server.Spec, spec: true}}
+	for _, text := range server.EnvFiles {
+		files = append(files, contentFile{Text: text, env: true})
+	}
+	for _, text := range resolver.Texts(server) {
+		for _, p := range text.Placeholders() {
+			if text.Value = p.Name; p.Source == config.FromFile {
+				files = append(files, contentFile{Text: text})
+			}
 		}
 	}
-	return files
+	return slices.DeleteFunc(files, func(f contentFile) bool { return f.Value == "" || f.Global })
 }
 
-// content describes a server's local spec, and those of its env files that come with the repository.
-func (p *Project) content(server *config.Server) []string {
+// content describes the files that a definition names and that come with the repository. It reads none of the user's
+// own, except to fill in a path once the definition itself has been accepted.
+func (p *Project) content(server *config.Server, accepted bool) []string {
 	var lines []string
-	for _, file := range p.contentFiles(server) {
-		if p.result == nil { // a review comes after the load, and changes nothing
-			p.Watch = append(p.Watch, file.path)
+	for _, file := range contentFiles(server) {
+		values := p.values()
+		if accepted {
+			values = p.privateValues()
 		}
-		switch {
-		case file.spec:
-			lines = append(lines, fmt.Sprintf("content of %q: %s", file.name, specDigest(file.path)))
-		case p.tracked(file.path):
-			values, err := config.ReadEnvFile(file.path)
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
-				lines = append(lines, fmt.Sprintf("from %q: it cannot be read", file.name))
-			}
-			for _, name := range slices.Sorted(maps.Keys(values)) {
-				lines = append(lines, fmt.Sprintf("from %q: %q = %q", file.name, name, values[name]))
-			}
+		expanded, err := file.Expand(values)
+		if path, _ := file.Path(values); err == nil && (!file.spec || !marketplace.IsURL(expanded)) {
+			lines = append(lines, p.describeFile(file, path)...)
 		}
 	}
 	return lines
 }
 
-func (p *Project) tracked(path string) bool {
-	repo := p.Config.Repo
-	return repo != nil && (repo.Tracks(path) || repo.Tracks(config.Canonical(path)))
+func (p *Project) describeFile(file contentFile, path string) []string {
+	if p.result == nil { // a review comes after the load, and changes nothing
+		p.Watch = append(p.Watch, path)
+	}
+	target := config.Canonical(path)
+	from, inside := p.fromTop(target)
+	// A spec counts even where git does not track it: it is often generated from what git does.
+	switch brought := inside && (file.spec || p.Config.Repo.Tracks(target)); {
+	case brought && file.env:
+		return describeEnvFile(file.Value, target)
+	case brought:
+		return []string{fmt.Sprintf("content of %q: %s", file.Value, contentDigest(target))}
+	case target != path && p.Config.Repo.Tracks(path):
+		return []string{fmt.Sprintf("%q is a link to %q", file.Value, from)}
+	}
+	return nil
 }
 
-func specDigest(path string) string {
-	data, err := textfile.Read(path, maxSpecSize)
+// fromTop names a file from the repository's root, or outside git from the project. One beyond that keeps its own path.
+func (p *Project) fromTop(path string) (name string, inside bool) {
+	top := cmp.Or(p.Config.Project, p.Config.Dir)
+	if p.Config.Repo != nil {
+		top = p.Config.Repo.Root
+	}
+	if name, err := filepath.Rel(top, path); err == nil && filepath.IsLocal(name) {
+		return name, true
+	}
+	return path, false
+}
+
+func describeEnvFile(name, path string) []string {
+	var lines []string
+	values, err := config.ReadEnvFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		lines = append(lines, fmt.Sprintf("from %q: it cannot be read", name))
+	}
+	for _, variable := range slices.Sorted(maps.Keys(values)) {
+		lines = append(lines, fmt.Sprintf("from %q: %q = %q", name, variable, values[variable]))
+	}
+	return lines
+}
+
+func contentDigest(path string) string {
+	data, err := textfile.Read(path, maxContentSize)
 	if err != nil {
 		return "it cannot be read"
 	}

@@ -130,17 +130,8 @@ func (p *Project) has(needed config.Placeholder, secrets *secret.Store) bool {
 
 // placeholders lists the variables and secrets that a server must have.
 func placeholders(s *config.Server) []config.Placeholder {
-	texts := slices.Concat(s.Command, s.EnvFiles, s.Watch, []config.Text{s.Cwd, s.URL, s.Spec, s.OAuth.ClientID, s.OAuth.ClientSecret})
-	for _, table := range []map[string]config.Text{s.Environment, s.Headers, s.Inputs} {
-		for _, text := range table {
-			texts = append(texts, text)
-		}
-	}
-	if s.Access != nil {
-		texts = slices.Concat(texts, s.Access.Read, s.Access.Write)
-	}
 	var found []config.Placeholder
-	for _, text := range texts {
+	for _, text := range resolver.Texts(s) {
 		for _, p := range text.Placeholders() {
 			if !p.Optional && (p.Source == config.FromEnv || p.Source == config.FromSecret) {
 				found = append(found, p)
