@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -96,10 +97,18 @@ func (p *Pin) fault() string {
 		return "its manifest does not match its digest"
 	case (wanted == nil) != (p.Tree == nil):
 		return "its manifest and its npm packages do not belong together"
-	case wanted != nil && (wanted.Name != p.Tree.Name || wanted.Scripts != p.Tree.Scripts):
+	case isNPM(p.Use) && (wanted == nil || p.Use != marketplace.NPMPrefix+wanted.Name || wanted.Scripts || wanted.Version != p.Manifest.Version):
+		return "its manifest is not that of " + p.Use
+	case wanted != nil && (wanted.Name != p.Tree.Name || wanted.Scripts != p.Tree.Scripts || otherVersion(wanted.Version, p.Tree.Version)):
 		return "its npm packages are not those that its manifest names"
 	}
 	return ""
+}
+
+// otherVersion judges only an exact version: what a range or a tag allows is for npm to say.
+func otherVersion(wanted, got string) bool {
+	_, err := semver.StrictNewVersion(wanted)
+	return err == nil && !marketplace.Allows(wanted, got)
 }
 
 func digestJSON(value jsontext.Value) string {
@@ -143,20 +152,12 @@ func (l *Lock) decode(text []byte) error {
 			if err := json.Unmarshal(s.Tree, &pin.Tree, strict); err != nil {
 				return fmt.Errorf("the npm packages of %q cannot be read", name)
 			}
-			pin.treeDigest = digestBytes(withoutLayout(s.Tree))
+			_ = s.Tree.Compact() // it has been parsed
+			pin.treeDigest = digestBytes(s.Tree)
 		}
 		l.Pins[name] = pin
 	}
 	return nil
-}
-
-// withoutLayout drops indentation and line ends in place. No JSON string holds a line end, so none is touched.
-func withoutLayout(value []byte) []byte {
-	kept := value[:0]
-	for line := range bytes.Lines(value) {
-		kept = append(kept, bytes.TrimSpace(line)...)
-	}
-	return kept
 }
 
 // explain finds the place of a fault. It is the slow way to read a lock, and so is taken only for a bad one.

@@ -228,6 +228,9 @@ func (r *run) lines(d *definition) []string {
 	var out describer
 	pin := d.origin.Pin
 	out.add("release", quote(strings.TrimPrefix(pin.Marketplace+"/"+m.Name, "/")), quote(cmp.Or(m.Version, "latest")))
+	if pin.Marketplace == marketplace.EmbeddedName && !r.ships(pin) {
+		out.add("note", "only the lock says so: this aura ships no such manifest")
+	}
 	if p := m.Package; p != nil {
 		program := config.Text{Value: "npm:" + p.Name + "@" + cmp.Or(p.Version, "latest")}
 		if t := pin.Tree; t != nil {
@@ -245,6 +248,16 @@ func (r *run) lines(d *definition) []string {
 	out.add("risk", string(risk.Level), "("+strings.Join(risk.Reasons, "; ")+")")
 	out.add("digest", strings.TrimSpace(abbreviate(pin.digest)+" "+abbreviate(pin.treeDigest)))
 	return out.lines
+}
+
+// ships reports whether the embedded marketplace has the very manifest of a pin. Anyone can write a lock.
+func (r *run) ships(pin *Pin) bool {
+	entry, err := r.embedded.Find(entryName(pin.Use))
+	if err != nil {
+		return false
+	}
+	release := entry.Release(pin.Manifest.Version)
+	return release != nil && newPin(pin.Use, pin.Marketplace, release.Manifest).digest == pin.digest
 }
 
 func abbreviate(digest string) string {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"aura/config"
 	"aura/config/atomicfile"
@@ -95,6 +96,9 @@ func (p *Proposal) save() error {
 	}
 	writes := append(first, last...)
 	for i, w := range writes {
+		if w.old == nil && strings.HasPrefix(filepath.Base(w.path), "aura.local.") {
+			_ = config.KeepOutOfGit(filepath.Join(filepath.Dir(w.path), config.PersonalName)) // a git folder may be read-only
+		}
 		if err := put(w.path, w.new, w.mode); err != nil {
 			for _, done := range slices.Backward(writes[:i]) {
 				_ = put(done.path, done.old, done.mode) // where this fails too, each file is still whole

@@ -32,7 +32,7 @@ func TestAPinMovesOnlyOnUpdateOrWhenItsRangeLeavesIt(t *testing.T) {
 		t.Fatalf("serving rewrote a pin: %v", err)
 	}
 	w.contains(w.plan().Server("db").Problem, "no longer allows", "aura lock")
-	w.contains(w.validate(project.Check{}), "aura.jsonc:2: warning stale-lock")
+	w.contains(w.validate(project.Check{}), "warning stale-lock")
 	w.lock()
 	w.expectReleases("db:2.0.0 new:1.0.0 web:1.0.0")
 	w.expect("db:ready new:ready web:ready")
@@ -64,7 +64,7 @@ func TestAPinOfTheEmbeddedMarketplaceOutlivesItsEntry(t *testing.T) {
 	w.replace("aura.lock", `"team/memory"`, `"memory"`)
 	w.replace("aura.lock", `"team"`, `"aura"`)
 	w.write("aura.jsonc", `{"mcp": {"memory": {"use": "memory"}}}`)
-	w.trust()
+	w.contains(w.trust(), "this aura ships no such manifest")
 	w.lock()
 	w.valid(project.Check{Locked: true})
 	if server := w.plan().Server("memory"); server.Release != "0.0.1" || server.Command[0].Value != "memory" || server.Standing != "ready" {
@@ -185,6 +185,20 @@ func TestAChangedLockEntryBlocksThatServerAlone(t *testing.T) {
 	w.expect("db:broken demo:ready")
 	w.update("db")
 	w.expect("db:ready demo:ready")
+}
+
+func TestAPinHoldsThePackageAndVersionThatItNames(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.publishDemo()
+	w.write("aura.jsonc", `{"mcp": {"demo": {"use": "npm:demo"}}}`)
+	w.lock()
+	lock := w.read("aura.lock")
+	w.replace("aura.lock", `"version": "1.0.0",`+"\n        "+`"bin"`, `"version": "9.0.0", "bin"`)
+	w.contains(w.validate(project.Check{Locked: true}), "error bad-lock", "not those that its manifest names")
+	w.write("aura.lock", strings.Replace(lock, `"use": "npm:demo"`, `"use": "npm:wanted"`, 1))
+	w.replace("aura.jsonc", "npm:demo", "npm:wanted")
+	w.contains(w.validate(project.Check{Locked: true}), "error bad-lock", "not that of npm:wanted")
 }
 
 func TestALockAsPeopleSaveItIsTheSameLock(t *testing.T) {

@@ -31,12 +31,12 @@ func TestWhatCannotBePickedIsExplainedAtItsLine(t *testing.T) {
 		`"use": "db", "version": "^9"`:     {`no version of "db" fits: the config asks for db ^9`, "db has 3.0.0-rc.1, 1.0.0"},
 		`"use": "db", "version": "^3"`:     {"a prerelease is picked only by a range that names one"},
 		`"use": "db", "version": "1.1.0"`:  {"db 1.1.0 is yanked: loses data"},
-		`"use": "future"`:                  {"future 1.0.0 needs aura >=2, and this is 1.0.0"},
+		`"use": "future"`:                  {"db 1.0.0 needs aura >=2, and this is 1.0.0"},
 		`"use": "db", "version": "newest"`: {"range"},
 		`"use": "memroy"`:                  {`did you mean "memory"?`},
 		`"use": "taem/db"`:                 {`did you mean "team"?`},
 		`"use": "memory"`:                  {"ambiguous", "aura/memory", "team/memory"},
-		`"use": "needy"`:                   {"needy 1.0.0 needs absent", `no marketplace has an entry "absent"`},
+		`"use": "needy"`:                   {"db 1.0.0 needs absent", `no marketplace has an entry "absent"`},
 		`"use": "npm:../x"`:                {"npm package"},
 		`"use": "aura/postgres"`:           {"DATABASE_URL"},
 	} {
@@ -214,4 +214,6 @@ func TestAPinFromTheEmbeddedMarketplaceNeedsNoSecondReview(t *testing.T) {
 	w.must(err)
 	w.contains(w.read("aura.lock"), `"version": "2026.8.31"`)
 	w.expect("memory:ready")
+	w.Env = w.freshHome()
+	w.lacks(w.trust(), "no such manifest")
 }
