@@ -12,7 +12,7 @@ import (
 
 // accessCommands are the commands for tokens and logins.
 func accessCommands() []command {
-	return []command{
+	return append(loginCommands(), []command{
 		{
 			name: "token create", args: "NAME", json: true, run: createToken,
 			summary: "Make a token with which an HTTP client reaches this project",
@@ -34,7 +34,7 @@ func accessCommands() []command {
 			flags:    []cli.Flag{switchFlag("all", "in every project, including those whose folder is gone")},
 			examples: []string{"aura token revoke editor"},
 		},
-	}
+	}...)
 }
 
 func createToken(c *invocation) error {

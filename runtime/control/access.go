@@ -10,7 +10,7 @@ import (
 	"aura/runtime/token"
 )
 
-// accessOperations are the operations for tokens and logins.
+// accessOperations are the operations for tokens.
 func (s *Service) accessOperations() []Operation {
 	return []Operation{
 		define(s.Tokens, Operation{Name: "tokens", Summary: "List the project's HTTP tokens.", Needs: Owner, ReadOnly: true}),

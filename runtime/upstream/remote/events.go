@@ -8,11 +8,11 @@ import (
 	"io"
 	"strconv"
 	"time"
+
+	"aura/runtime/wire"
 )
 
-const maxMessage = 64 << 20
-
-var errTooLarge = fmt.Errorf("it sent a message of over %d MiB", maxMessage>>20)
+var errTooLarge = fmt.Errorf("it sent a message of over %d MiB", wire.MaxMessage>>20)
 
 // cursor is what an event stream leaves behind for the request that resumes it.
 type cursor struct {
@@ -24,7 +24,7 @@ type cursor struct {
 // It returns nil at the end of the stream, whether that was closed or broke.
 func readEvents(stream io.Reader, at *cursor, each func(kind string, data []byte) error) error {
 	lines := bufio.NewScanner(stream)
-	lines.Buffer(nil, maxMessage+len("data: \r\n"))
+	lines.Buffer(nil, wire.MaxMessage+len("data: \r\n"))
 	lines.Split(new(lineSplitter).split)
 	var data []byte
 	kind, id := "", at.id
@@ -50,7 +50,7 @@ func readEvents(stream io.Reader, at *cursor, each func(kind string, data []byte
 			if len(data) > 0 {
 				data = append(data, '\n')
 			}
-			if len(data)+len(value) > maxMessage {
+			if len(data)+len(value) > wire.MaxMessage {
 				return errTooLarge
 			}
 			data = append(data, value...)

@@ -43,14 +43,14 @@ func (t *transport) consume(ctx context.Context, s *session, out upstream.Outgoi
 		return t.follow(ctx, s, out, response, receive)
 	}
 	defer discard(response)
-	if response.ContentLength > maxMessage {
+	if response.ContentLength > wire.MaxMessage {
 		return errTooLarge
 	}
 	body := bytes.NewBuffer(make([]byte, 0, max(response.ContentLength, 0)+bytes.MinRead))
-	if _, err := body.ReadFrom(io.LimitReader(response.Body, maxMessage+1)); err != nil {
+	if _, err := body.ReadFrom(io.LimitReader(response.Body, wire.MaxMessage+1)); err != nil {
 		return fmt.Errorf("%w (%w)", errUnanswered, err)
 	}
-	if body.Len() > maxMessage {
+	if body.Len() > wire.MaxMessage {
 		return errTooLarge
 	}
 	if answer, _ := wire.Peek(body.Bytes()); !answer || receive(body.Bytes(), out.ID) != nil {

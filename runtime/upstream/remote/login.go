@@ -11,6 +11,7 @@ import (
 	"aura/runtime/launch"
 	"aura/runtime/upstream"
 	"aura/runtime/upstream/oauth"
+	"aura/runtime/wire"
 )
 
 // Login logs the user in to the server at spec's URL.
@@ -38,9 +39,9 @@ func (t *transport) provoke(ctx context.Context) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	const version = mcp.ProtocolVersion20260728
-	probe := upstream.Outgoing{ID: 1, Method: methodDiscover, Version: version, Data: fmt.Appendf(nil,
+	probe := upstream.Outgoing{ID: 1, Method: wire.Discover, Version: version, Data: fmt.Appendf(nil,
 		`{"jsonrpc":"2.0","id":1,"method":%q,"params":{"_meta":{%q:%q,%q:{}}}}`,
-		methodDiscover, mcp.MetaKeyProtocolVersion, version, mcp.MetaKeyClientCapabilities)}
+		wire.Discover, mcp.MetaKeyProtocolVersion, version, mcp.MetaKeyClientCapabilities)}
 	response, err := t.post(ctx, t.session, probe)
 	if r, ok := errors.AsType[*refusal](err); ok && (r.status == http.StatusNotFound || r.status == http.StatusMethodNotAllowed) {
 		response, err = t.stream(ctx, t.session, "", cursor{})

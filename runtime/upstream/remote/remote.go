@@ -16,18 +16,11 @@ import (
 	"aura/runtime/launch"
 	"aura/runtime/upstream"
 	"aura/runtime/upstream/oauth"
+	"aura/runtime/wire"
 )
 
-const (
-	methodInitialize  = "initialize"
-	methodInitialized = "notifications/initialized"
-	methodDiscover    = "server/discover"
-	methodListen      = "subscriptions/listen"
-	methodCall        = "tools/call"
-
-	// patience bounds an exchange that has no caller to time it out.
-	patience = 30 * time.Second
-)
+// patience bounds an exchange that has no caller to time it out.
+const patience = 30 * time.Second
 
 var errClosed = errors.New("the connection is closed")
 
@@ -115,7 +108,7 @@ func (t *transport) Send(out upstream.Outgoing) error {
 // notify sends a notification or a response. The caller holds t.mu.
 func (t *transport) notify(out upstream.Outgoing) {
 	s, done := t.session, make(chan struct{})
-	if out.Method == methodInitialized {
+	if out.Method == wire.Initialized {
 		t.opened, t.setup.initialized = done, out
 	}
 	t.work.Go(func() {
@@ -124,7 +117,7 @@ func (t *transport) notify(out upstream.Outgoing) {
 		defer cancel()
 		// Nobody waits for this, and whatever stops it stops the next request too, where it is reported.
 		_ = t.exchange(ctx, s, out, t.sink.Receive)
-		if out.Method == methodInitialized {
+		if out.Method == wire.Initialized {
 			t.watch(s, out.Version)
 		}
 	})
@@ -133,11 +126,11 @@ func (t *transport) notify(out upstream.Outgoing) {
 // request sends a request and delivers its answer.
 func (t *transport) request(ctx context.Context, out upstream.Outgoing) error {
 	switch out.Method {
-	case methodDiscover:
+	case wire.Discover:
 		return t.discover(ctx, out)
-	case methodInitialize:
+	case wire.Initialize:
 		return t.initialize(ctx, out)
-	case methodListen:
+	case wire.Listen:
 		return t.listen(ctx, out)
 	}
 	t.mu.Lock()

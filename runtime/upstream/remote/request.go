@@ -53,7 +53,7 @@ func (t *transport) post(ctx context.Context, s *session, out upstream.Outgoing)
 			return nil, err
 		}
 	}
-	if out.ID != 0 && out.Method != methodCall && !s.sse {
+	if out.ID != 0 && out.Method != wire.CallTool && !s.sse {
 		// This lets net/http send it again if a kept connection turns out to be dead. A nil value is not sent.
 		header["Idempotency-Key"] = nil
 	}
@@ -70,6 +70,9 @@ func mirror(header http.Header, out upstream.Outgoing) error {
 	}
 	fields := mcp.StandardHeaders(out.Version, mcp.MCPMethod(out.Method), []byte(message.Params))
 	if tool := wire.Mirrored(out.Tool); tool != nil {
+		if err := mcp.ValidateParamHeaderAnnotations(tool); err != nil {
+			return fmt.Errorf("the tool's schema asks for a header that cannot be sent: %w", err)
+		}
 		maps.Copy(fields, mcp.GenerateParamHeaders(tool, []byte(message.Params)))
 	}
 	for name, value := range fields {

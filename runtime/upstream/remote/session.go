@@ -55,7 +55,7 @@ func (s *session) expired(err error) bool {
 
 // remember notes a request whose effect lasts as long as the session.
 func (t *transport) remember(out upstream.Outgoing) {
-	if out.Method != "logging/setLevel" && out.Method != "resources/subscribe" && out.Method != "resources/unsubscribe" {
+	if out.Method != wire.SetLevel && out.Method != wire.Subscribe && out.Method != wire.Unsubscribe {
 		return
 	}
 	var request struct {
@@ -70,7 +70,7 @@ func (t *transport) remember(out upstream.Outgoing) {
 		t.setup.standing = map[string]upstream.Outgoing{}
 	}
 	t.setup.standing[request.Params.URI] = out
-	if out.Method == "resources/unsubscribe" {
+	if out.Method == wire.Unsubscribe {
 		delete(t.setup.standing, request.Params.URI)
 	}
 }

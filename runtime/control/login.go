@@ -1,0 +1,62 @@
+package control
+
+import (
+	"context"
+	"fmt"
+
+	"aura/runtime/launch"
+	"aura/runtime/secret"
+	"aura/runtime/upstream/oauth"
+	"aura/runtime/upstream/remote"
+)
+
+// LoginInput names a remote server.
+type LoginInput struct {
+	Server string `json:"server"`
+}
+
+// Login takes the user through a server's OAuth login. It is in no table, since it needs the user's own browser.
+func (s *Service) Login(ctx context.Context, caller Caller, in LoginInput, browser oauth.Browser) error {
+	spec, logins, err := s.remoteServer(ctx, caller, in.Server)
+	if err != nil {
+		return err
+	}
+	if err := remote.Login(ctx, spec, logins, browser); err != nil {
+		return fmt.Errorf("cannot log in to %s: %w", in.Server, err)
+	}
+	return nil
+}
+
+// LogoutOutput says whether there was a login to forget.
+type LogoutOutput struct {
+	Had bool `json:"had"`
+}
+
+// Logout forgets a server's login.
+func (s *Service) Logout(ctx context.Context, caller Caller, in LoginInput) (LogoutOutput, error) {
+	spec, logins, err := s.remoteServer(ctx, caller, in.Server)
+	if err != nil {
+		return LogoutOutput{}, err
+	}
+	had, err := logins.Account(spec, nil).Logout()
+	return LogoutOutput{had}, err
+}
+
+func (s *Service) remoteServer(ctx context.Context, caller Caller, name string) (*launch.Spec, *oauth.Logins, error) {
+	if name == "" {
+		return nil, nil, Errorf(Invalid, "name a server")
+	}
+	snapshot := s.Host.Look(ctx, caller.Dir, caller.Env)
+	servers, err := pickServers(snapshot, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	spec, err := snapshot.Spec(servers[0])
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if spec.URL.Reveal() == "" || spec.Document != "" {
+		return nil, nil, Errorf(Invalid, "%s is not a remote MCP server, so it has no login; give it a key with `aura secret set NAME` and {secret:NAME}", name)
+	}
+	return spec, oauth.NewLogins(s.Dirs, secret.Open(s.Dirs, snapshot.Env), secret.NewMasker(spec.Secrets...)), nil
+}
