@@ -91,7 +91,14 @@ func parse(data []byte) (document *openapi3.T, err error) {
 		outside = location.String()
 		return nil, errors.ErrUnsupported
 	}
-	document, err = loader.LoadFromData(data)
+	// The library reads JSON as YAML. Unless a marker stands before the first brace, the parser holds every token in
+	// case the whole object is a key, which takes 25 times the document's size. Errors are left to the plain text.
+	if bytes.HasPrefix(data, []byte("{")) {
+		document, err = loader.LoadFromData(append([]byte("--- "), data...))
+	}
+	if document == nil {
+		document, err = loader.LoadFromData(data)
+	}
 	switch {
 	case outside != "":
 		// Only this one document is shown for trust, so nothing else may be read or fetched.

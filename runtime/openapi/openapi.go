@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"runtime/debug"
 
 	"github.com/mark3labs/mcp-go/server"
 
@@ -34,6 +35,7 @@ func New(ctx context.Context, spec *launch.Spec) (*server.MCPServer, func(), err
 	}
 	a := &api{client: client, headers: http.Header{}, masker: secret.NewMasker(spec.Secrets...)}
 	s, err := a.serve(ctx, spec)
+	debug.FreeOSMemory() // an idle daemon would keep what parsing took for minutes
 	if err != nil {
 		client.CloseIdleConnections()
 		return nil, nil, a.masker.Error(err)

@@ -289,3 +289,13 @@ func TestBadDocuments(t *testing.T) {
 		}
 	}
 }
+
+func TestJSONThatIsNotYAML(t *testing.T) {
+	c, err := open(t, `{"openapi":"3.0.0","openapi":"3.1.0","paths":{"\/x":{"get":{"summary":"\ud83d\ude00"}}}}`, listen(t, echo))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := c.Tools()["get_x"].Description; got != "😀\n\nGET /x" {
+		t.Errorf("got %q", got)
+	}
+}
