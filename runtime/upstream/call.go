@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,8 +45,8 @@ type Listener interface {
 	Progress(wire.Frame)
 }
 
-// Later reports whether the call was sent after another on the same connection.
-func (call *Call) Later(other *Call) bool { return call.id > other.id }
+// Compare orders the calls of one connection by when they were sent.
+func (call *Call) Compare(other *Call) int { return cmp.Compare(call.id, other.id) }
 
 // Send makes a call in the server's era. After an error, its listener is told nothing.
 func (c *Conn) Send(call *Call) error { return c.sendAs(call, "") }
