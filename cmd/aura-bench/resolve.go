@@ -39,7 +39,7 @@ var _ = section("resolve", "Resolving, locking and trust", func(b *bench) {
 			u.run("lock")
 		})
 		u.run("trust", "--yes")
-		row("`aura validate`, which checks every entry", func() { u.run("validate", "--strict") })
+		row("`aura validate`", func() { u.run("validate", "--strict") })
 		row("`aura mcp outdated`", func() { u.expect("entry0", "mcp", "outdated") })
 		row("`aura mcp install`, then `aura mcp remove`", func() {
 			u.run("mcp", "install", fmt.Sprint("entry", size.entries-2), "--yes")

@@ -59,11 +59,6 @@ func Validate(ctx context.Context, request Request, check Check) (Report, error)
 			report.Files = append(report.Files, layer.Path)
 		}
 	}
-	for _, source := range sources {
-		if !marketplace.IsURL(source.Address) {
-			report.Diagnostics = append(report.Diagnostics, source.Problems()...)
-		}
-	}
 	report.Files, report.Diagnostics = slices.Compact(slices.Sorted(slices.Values(report.Files))), report.Diagnostics.Sorted()
 	if len(report.Files) == 0 {
 		return report, errors.New("found no aura.jsonc in, above or below this folder; make one with `aura init`")
