@@ -3,13 +3,12 @@ package atomicfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/google/renameio/v2"
 )
 
 // maxLinks is the number of symlinks that Linux follows in one path.
@@ -20,12 +19,38 @@ const maxLinks = 40
 func Write(path string, data []byte, perm fs.FileMode) error {
 	target, err := prepare(path, perm)
 	if err == nil {
-		err = renameio.WriteFile(target, data, perm, renameio.WithTempDir(filepath.Dir(target)))
+		err = replace(target, data, perm)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, Cause(err))
 	}
 	return nil
+}
+
+// replace writes to a neighbour with a fixed name, so that the next write clears away what a killed one has left.
+func replace(target string, data []byte, perm fs.FileMode) error {
+	old, missing := os.Stat(target)
+	if missing == nil {
+		perm = old.Mode().Perm()
+	}
+	file, err := hold(neighbour(target, ".new"), perm|0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close() // the data is synced, and the lock must outlast the rename
+	if err = file.Truncate(0); err == nil {
+		_, err = file.Write(data)
+	}
+	if err = cmp.Or(err, file.Sync()); err == nil && missing == nil {
+		err = file.Chmod(perm) // whatever the umask
+	}
+	if err == nil {
+		err = os.Rename(file.Name(), target)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return err
 }
 
 // Update reads the file, passes it to change and writes the result, all under the file's lock.

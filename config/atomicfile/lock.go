@@ -23,27 +23,35 @@ func Lock(path string, perm fs.FileMode) (unlock func(), err error) {
 		return nil, fmt.Errorf("cannot write %s: %w", path, Cause(err))
 	}
 	// The file itself is replaced while the lock is held, so the lock is on a neighbour that lives only as long.
-	name := filepath.Join(filepath.Dir(target), "."+filepath.Base(target)+".busy")
+	held, err := hold(neighbour(target, ".busy"), 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("cannot write %s: %w", path, Cause(err))
+	}
+	return func() {
+		_ = os.Remove(held.Name())
+		_ = held.Close()
+	}, nil
+}
+
+func neighbour(target, suffix string) string {
+	return filepath.Join(filepath.Dir(target), "."+filepath.Base(target)+suffix)
+}
+
+// hold opens or makes a file, and waits to be its only holder. One that a killed process has left is taken over.
+func hold(name string, perm fs.FileMode) (*os.File, error) {
 	deadline := time.Now().Add(lockWait)
 	for pause := time.Millisecond; time.Now().Before(deadline); pause = min(2*pause, longestPoll) {
-		held, err := tryLock(name)
-		if err != nil {
-			return nil, fmt.Errorf("cannot write %s: %w", path, Cause(err))
-		}
-		if held != nil {
-			return func() {
-				_ = os.Remove(name)
-				_ = held.Close()
-			}, nil
+		if held, err := tryLock(name, perm); held != nil || err != nil {
+			return held, err
 		}
 		time.Sleep(pause)
 	}
-	return nil, fmt.Errorf("another aura command has been changing %s for %v; let it finish or stop it, then try again", path, lockWait)
+	return nil, fmt.Errorf("another aura command has been changing it for %v; let it finish or stop it, then try again", lockWait)
 }
 
 // tryLock returns nil when someone else has the lock.
-func tryLock(name string) (*os.File, error) {
-	file, err := os.OpenFile(name, os.O_CREATE|os.O_RDWR|syscall.O_NOFOLLOW, 0o600)
+func tryLock(name string, perm fs.FileMode) (*os.File, error) {
+	file, err := os.OpenFile(name, os.O_CREATE|os.O_RDWR|syscall.O_NOFOLLOW, perm)
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,7 @@ type Client struct {
 	// user and project list the files that the client reads. The first that exists is the one to edit, or else the first.
 	// A user file starts with ~, a folder named in userFolder, or a variable.
 	user, project []string
+	older         []string      // user files that it once kept servers in, which are only imported
 	key           string        // the object that holds the servers
 	timeoutUnit   time.Duration // zero where it has no timeout field
 	expandsBare   bool          // it fills in $NAME
@@ -71,7 +72,7 @@ func All() []*Client {
 		},
 		{
 			ID: "vscode", Name: "VS Code", aliases: []string{"code", "vs-code"}, key: "servers",
-			user: []string{"APPS/Code/User/mcp.json"}, project: []string{".vscode/mcp.json"},
+			user: []string{"APPS/Code/User/mcp.json"}, project: []string{".vscode/mcp.json"}, older: []string{"APPS/Code/User/settings.json"},
 			inherits: true, entry: vscodeEntry, reload: "start aura from its list of MCP servers",
 		},
 		{
@@ -112,9 +113,11 @@ func Find(id string) (*Client, error) {
 }
 
 // userFiles returns where the client's files for this user would be.
-func (c *Client) userFiles(env home.Env) []string {
+func (c *Client) userFiles(env home.Env) []string { return userPaths(c.user, env) }
+
+func userPaths(patterns []string, env home.Env) []string {
 	var paths []string
-	for _, pattern := range c.user {
+	for _, pattern := range patterns {
 		first, rest, _ := strings.Cut(pattern, "/")
 		if folder := userFolder(first, env); filepath.IsAbs(folder) {
 			paths = append(paths, filepath.Join(folder, rest))

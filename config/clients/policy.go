@@ -132,11 +132,12 @@ func cursorPolicy(s *Source) {
 	read := func(scope config.Scope, settings *jsonc.Node) {
 		for _, item := range settings.Get("permissions", "deny").Strings() {
 			if pattern, ok := strings.CutPrefix(item, "Mcp("); ok {
-				s.addRule(scope, strings.TrimSuffix(pattern, ")"), ":", config.Deny)
+				s.addRule(scope, strings.NewReplacer(")", "", ", ", ":", ",", ":").Replace(pattern), ":", config.Deny)
 			}
 		}
 	}
 	read(config.Global, s.companion(s.place.Env["HOME"], ".cursor/cli-config.json"))
+	read(config.Global, s.companion(s.place.Env["XDG_CONFIG_HOME"], "cursor/cli-config.json"))
 	read(config.Project, s.companion(s.projectRoot(), ".cursor/cli.json"))
 }
 

@@ -51,7 +51,7 @@ func Read(path string, scope config.Scope, place Place) (*Source, error) {
 		return nil, err
 	}
 	s := &Source{Path: path, Client: dialect(path, tree), Scope: scope, place: place, named: true, tree: tree}
-	s.Own = slices.ContainsFunc(s.Client.userFiles(place.Env), func(own string) bool { return config.Canonical(own) == config.Canonical(path) })
+	s.Own = slices.ContainsFunc(userPaths(slices.Concat(s.Client.user, s.Client.older), place.Env), func(own string) bool { return config.Canonical(own) == config.Canonical(path) })
 	if !s.Own {
 		s.root = cmp.Or(s.Client.rootOf(path), filepath.Dir(path))
 		// A file from elsewhere is taken as written for this project.
@@ -102,7 +102,7 @@ func Discover(place Place, scope config.Scope) (sources []*Source, faults []erro
 		}
 	}
 	for _, client := range All() {
-		for _, path := range client.userFiles(place.Env) {
+		for _, path := range userPaths(slices.Concat(client.user, client.older), place.Env) {
 			read(client, path, "")
 		}
 	}
@@ -185,8 +185,9 @@ func entriesOf(tree *jsonc.Node) []*jsonc.Node {
 			entries = append(entries, member)
 		}
 	}
-	if entries == nil { // a plugin's .mcp.json has its servers at the top
-		return slices.DeleteFunc(slices.Clone(tree.Members()), func(member *jsonc.Node) bool { return !launches(member) || member.Get("command").Is(jsonc.Object) })
+	// A plugin's .mcp.json has its servers at the top, and nothing else.
+	if entries == nil && !slices.ContainsFunc(tree.Members(), func(member *jsonc.Node) bool { return !launches(member) || member.Get("command").Is(jsonc.Object) }) {
+		return tree.Members()
 	}
 	return entries
 }
