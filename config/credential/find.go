@@ -144,7 +144,7 @@ func random(name, value string) []Span {
 	var spans []Span
 	at := 0
 	for _, part := range parts {
-		if len(part) >= shortestRandom && runLength([]byte(part), "-_=") == len(part) && turns(part) >= len(part)/2 &&
+		if len(part) >= shortestRandom && runLength([]byte(part), "-_") == len(strings.TrimRight(part, "=")) && turns(part) >= len(part)/2 &&
 			strings.ToLower(part) != part && strings.ToUpper(part) != part {
 			spans = append(spans, Span{at, at + len(part)})
 		}
