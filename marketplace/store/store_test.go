@@ -208,6 +208,14 @@ func smallTree(version string) *Tree {
 	return &Tree{Name: "a", Version: version, Bin: "a.js", Packages: map[string]Package{"node_modules/a": {Version: version, Integrity: "sha512-x"}}}
 }
 
+func TestAnAliasInstalls(t *testing.T) {
+	t.Parallel()
+	packages := demo()
+	packages[0].Name, packages[4].Dependencies["words"] = "@other/words", "npm:@other/words@^1"
+	s := newStore(t, npmregistry.New(t, packages...))
+	runDemo(t, s, resolveDemo(t, s))
+}
+
 func TestCheckRefusesAnEditedLock(t *testing.T) {
 	if err := smallTree("1.0.0").Check(); err != nil {
 		t.Fatal(err)
@@ -219,6 +227,7 @@ func TestCheckRefusesAnEditedLock(t *testing.T) {
 		"a folder outside": add("node_modules/../../b", Package{Version: "1.0.0", Integrity: "sha512-x"}),
 		"a path":           add("node_modules/b", Package{Version: "file:../b", Integrity: "sha512-x"}),
 		"a git dependency": add("node_modules/b", Package{Version: "1.0.0", Integrity: "sha512-x", Dependencies: map[string]string{"c": "team/c"}}),
+		"another package":  add("node_modules/b", Package{Name: "c", Version: "1.0.0", Integrity: "sha512-x"}),
 		"a program above":  func(tree *Tree) { tree.Bin = "../../x.js" },
 		"another version":  func(tree *Tree) { tree.Version = "2.0.0" },
 	} {

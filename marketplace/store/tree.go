@@ -110,10 +110,27 @@ func (t *Tree) checkPackage(folder string) error {
 	if !validRange(p.Version) || p.Version == "" || p.Name != "" && !ValidName(p.Name) {
 		return fmt.Errorf("%s is not a version of a package in the npm registry", nameOf(folder))
 	}
+	if p.Name != "" && p.Name != nameOf(folder) && !t.aliases(folder) {
+		return fmt.Errorf("%s stands in for %s, which no package asks for", p.Name, nameOf(folder))
+	}
 	if !strings.HasPrefix(p.Integrity, "sha") {
 		return fmt.Errorf("%s has no integrity hash", nameOf(folder))
 	}
 	return nil
+}
+
+// aliases reports whether some package asks for the folder's package under the folder's name.
+func (t *Tree) aliases(folder string) bool {
+	name := nameOf(folder)
+	for _, p := range t.Packages {
+		for _, spec := range []string{p.Dependencies[name], p.OptionalDependencies[name], p.PeerDependencies[name]} {
+			spec, isAlias := strings.CutPrefix(spec, "npm:")
+			if wanted, _ := Split(spec); isAlias && wanted == t.Packages[folder].Name {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // bundled reports whether some package above the folder bundles others.
