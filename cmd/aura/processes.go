@@ -2,11 +2,14 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/urfave/cli/v2"
 
 	"aura/runtime/control"
+	"aura/runtime/host"
 	"aura/runtime/link"
 	"aura/runtime/serverlog"
 )
@@ -14,6 +17,19 @@ import (
 // processCommands start, stop and show a project's servers.
 func processCommands() []command {
 	return []command{
+		{
+			name: "up", json: true, run: up,
+			summary: "Start all of this project's servers now, and report on each",
+			details: "Servers start by themselves at their first call, so this is for checking them, or having them ready. " +
+				"It exits 1 if one fails or is not trusted.",
+			examples: []string{"aura up"},
+		},
+		{
+			name: "mcp restart", args: "SERVER", json: true, run: restart,
+			summary:  "Replace a server's processes, and forget its failures",
+			details:  "Its calls in flight finish first. A server that is not running is started.",
+			examples: []string{"aura mcp restart db"},
+		},
 		{
 			name: "down", run: down,
 			summary:  "Stop this project's servers",
@@ -39,16 +55,66 @@ func processCommands() []command {
 	}
 }
 
-func down(c *invocation) error {
-	client, err := c.link()
-	if err != nil {
+func up(c *invocation) error {
+	status, err := askDaemon[control.Status](c, "up", struct{}{})
+	switch {
+	case err != nil:
 		return err
+	case c.wantsJSON():
+		err = c.printJSON(status)
+	default:
+		c.printServers(status.Status)
+		if status.Daemon.Problem != "" {
+			c.warnf("HTTP and the dashboard do not work: %s", status.Daemon.Problem)
+		}
 	}
-	if err = client.Stop(c.ctx); errors.Is(err, link.ErrNoDaemon) {
-		c.notef("Nothing is running.")
-		return nil
+	if err == nil && (status.Stale || slices.ContainsFunc(status.Servers, func(s host.Server) bool { return s.Problem != "" })) {
+		return exitStatus(exitFailure)
 	}
 	return err
+}
+
+func restart(c *invocation) error {
+	server, err := askDaemon[host.Server](c, "restart", control.RestartInput{Name: c.arg(0)})
+	switch {
+	case err != nil:
+		return err
+	case c.wantsJSON():
+		return c.printJSON(server)
+	}
+	c.notef("Restarted %s.", server.Name)
+	return nil
+}
+
+func down(c *invocation) error {
+	stop := stopProject
+	if c.flags.Bool("all") {
+		stop = stopDaemon
+	}
+	done, err := stop(c)
+	if errors.Is(err, link.ErrNoDaemon) {
+		done, err = "Nothing is running.", nil
+	}
+	if err == nil {
+		c.notef("%s", done)
+	}
+	return err
+}
+
+func stopProject(c *invocation) (string, error) {
+	stopped, err := askRunning[control.Stopped](c, "down", struct{}{})
+	if stopped.Servers == 1 {
+		return "Stopped 1 server.", err
+	}
+	return fmt.Sprintf("Stopped %d servers.", stopped.Servers), err
+}
+
+func stopDaemon(c *invocation) (string, error) {
+	client, err := c.link()
+	if err != nil {
+		return "", err
+	}
+	return "Stopped the daemon and all its servers.", client.Stop(c.ctx)
 }
 
 func showLogs(c *invocation) error {

@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -24,6 +25,9 @@ const (
 func (s *Service) daemonOperations() []Operation {
 	return []Operation{
 		define(s.Status, Operation{Name: "status", Needs: Read, ReadOnly: true, Summary: "Show what each of the project's servers is doing, and what is amiss."}),
+		define(s.Up, Operation{Name: "up", Needs: Operate, Summary: "Start all of the project's servers, and wait until each runs or has failed."}),
+		define(s.Down, Operation{Name: "down", Needs: Operate, Summary: "Stop the project's servers. The next call to one starts it again."}),
+		define(s.Restart, Operation{Name: "restart", Needs: Operate, Summary: "Replace a server's processes, and forget its failures."}),
 		define(s.Logs, Operation{
 			Name: "logs", Toolset: "gateway", Needs: Read, ReadOnly: true,
 			Summary: "Read the last lines that the project's servers printed, with their starts, stops and crashes. Use it when a server fails.",
@@ -50,6 +54,50 @@ func (s *Service) statusOf(caller Caller, snapshot *view.Snapshot) Status {
 		status.Diagnostics = s.withoutGlobal(status.Diagnostics)
 	}
 	return status
+}
+
+// Up starts the caller's servers. One that fails is no error: the status says so.
+func (s *Service) Up(ctx context.Context, caller Caller, _ struct{}) (Status, error) {
+	snapshot := s.Host.Up(ctx, caller.Dir, caller.Env)
+	if snapshot.Project == nil {
+		return Status{}, snapshot.Problem
+	}
+	return s.statusOf(caller, snapshot), ctx.Err()
+}
+
+// Stopped says what down has done.
+type Stopped struct {
+	Servers int `json:"servers"` // how many were running
+}
+
+// Down stops the caller's servers, even while their config is broken.
+func (s *Service) Down(ctx context.Context, caller Caller, _ struct{}) (Stopped, error) {
+	return Stopped{s.Host.Down(s.Host.Look(ctx, caller.Dir, caller.Env))}, nil
+}
+
+// RestartInput names a server.
+type RestartInput struct {
+	Name string `json:"name" jsonschema:"The server."`
+}
+
+// Restart replaces a server's processes once their calls in flight are answered, and waits for the new ones.
+func (s *Service) Restart(ctx context.Context, caller Caller, in RestartInput) (host.Server, error) {
+	if in.Name == "" {
+		return host.Server{}, Errorf(Invalid, "name the server to restart")
+	}
+	snapshot := s.Host.Restart(ctx, caller.Dir, caller.Env, in.Name, caller.Confined)
+	if _, err := pickServers(snapshot, in.Name); cmp.Or(err, ctx.Err()) != nil {
+		return host.Server{}, cmp.Or(err, ctx.Err())
+	}
+	servers := s.Host.StatusOf(snapshot).Servers
+	server := servers[slices.IndexFunc(servers, func(server host.Server) bool { return server.Name == in.Name })]
+	switch {
+	case server.State == host.Disabled:
+		return server, Errorf(Invalid, "%s is disabled; run `aura mcp enable %[1]s`", in.Name)
+	case server.Problem != "":
+		return server, fmt.Errorf("%s did not start: %s", in.Name, server.Problem)
+	}
+	return server, nil
 }
 
 // LogsInput picks lines of logs.

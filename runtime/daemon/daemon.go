@@ -17,14 +17,12 @@ import (
 	"aura/runtime/gate"
 	"aura/runtime/host"
 	"aura/runtime/link"
+	"aura/runtime/supervisor"
 	"aura/runtime/token"
 )
 
-const (
-	defaultIdle = 10 * time.Minute
-	// drain is how long calls in flight may keep a newer aura waiting. It is well within the time that one waits.
-	drain = 10 * time.Second
-)
+// drain is how long calls in flight may keep a newer aura waiting. It is well within the time that one waits.
+const drain = 10 * time.Second
 
 // Options say whose daemon it is.
 type Options struct {
@@ -68,7 +66,7 @@ func Run(ctx context.Context, options Options) error {
 	}
 	d.ctx, d.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	d.host = host.New(host.Options{
-		Dirs: d.Dirs, Version: d.Build.Version, Executable: d.Build.Path, LoginShell: true, Log: d.Log, Notify: gate.Desktop,
+		Dirs: d.Dirs, Version: d.Build.Version, Executable: d.Build.Path, LoginShell: true, Idle: idle, Log: d.Log, Notify: gate.Desktop,
 	})
 	d.service = &control.Service{Dirs: d.Dirs, Version: d.Build.Version, Host: d.host, Daemon: &control.Daemon{PID: os.Getpid()}}
 	d.handlers.Go(d.accept)
@@ -80,8 +78,8 @@ func Run(ctx context.Context, options Options) error {
 }
 
 func idleTime(env home.Env) (time.Duration, error) {
-	idle, err := time.ParseDuration(cmp.Or(env["AURA_IDLE"], defaultIdle.String()))
-	if err != nil || idle <= 0 {
+	idle, err := time.ParseDuration(cmp.Or(env["AURA_IDLE"], supervisor.DefaultIdle.String()))
+	if err != nil || idle < 10*time.Millisecond {
 		return 0, fmt.Errorf("AURA_IDLE is %q; set it to a time such as 90s or 2h", env["AURA_IDLE"])
 	}
 	return idle, nil
@@ -115,7 +113,7 @@ func (d *daemon) count(change int) {
 
 // wait returns once the daemon has given up its socket.
 func (d *daemon) wait(ctx context.Context, idle time.Duration) {
-	ticker := time.NewTicker(min(max(idle/4, time.Millisecond), 5*time.Second))
+	ticker := time.NewTicker(min(idle/4, 5*time.Second))
 	defer ticker.Stop()
 	for {
 		select {

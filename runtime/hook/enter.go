@@ -42,8 +42,8 @@ func Enter(p *project.Project) Entry {
 				own++
 			}
 			switch {
-			case server.Handwritten() && !known && launch.Owner(server, p.Plan) != "":
-				waiting++ // trust covers a command, not the code that a checkout has put behind it
+			case !known && runsProjectCode(p, server):
+				waiting++
 			case len(server.Command) > 0 && !server.Unpinned: // pinning writes a file, which cd must not
 				entry.Warm = append(entry.Warm, server)
 			}
@@ -59,6 +59,16 @@ func Enter(p *project.Project) Entry {
 		counted(waiting, "%d will start on first use, since this commit is new"),
 	}, func(part string) bool { return part == "" }), "; ")
 	return entry
+}
+
+// Held reports whether a server must wait until it is asked for. Trust covers a command, and not the code that
+// a checkout has put behind it.
+func Held(p *project.Project, server *resolver.Server) bool {
+	return runsProjectCode(p, server) && !p.AtKnownCommit()
+}
+
+func runsProjectCode(p *project.Project, server *resolver.Server) bool {
+	return server.Handwritten() && launch.Owner(server, p.Plan) != ""
 }
 
 func readyText(n int) string {

@@ -3,15 +3,19 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"path/filepath"
 	"sync"
+	"time"
 
 	"aura/config/home"
 	"aura/runtime/gate"
 	"aura/runtime/login"
 	"aura/runtime/process"
 	"aura/runtime/secret"
+	"aura/runtime/supervisor"
 	"aura/runtime/view"
 	"aura/runtime/watch"
 )
@@ -20,9 +24,10 @@ import (
 type Options struct {
 	Dirs       home.Dirs
 	Version    string
-	Executable string // aura's file, which cleans up if this process is killed; empty leaves that undone
-	LoginShell bool   // fill in what a caller's environment lacks
-	Fresh      bool   // neither read nor write cached catalogues
+	Executable string        // aura's file, which cleans up if this process is killed; empty leaves that undone
+	LoginShell bool          // fill in what a caller's environment lacks
+	Fresh      bool          // neither read nor write cached catalogues
+	Idle       time.Duration // how long a process that holds no client's state may go unused; zero means the usual
 
 	Log    *slog.Logger              // may be nil
 	Notify func(gate.Request)        // tells the user that a call waits; may be nil
@@ -33,18 +38,23 @@ type Options struct {
 type Host struct {
 	Gate *gate.Gate
 
-	options Options
-	log     *slog.Logger
-	masker  *secret.Masker
-	reaper  *process.Reaper
-	shell   *login.Shell
-	views   *view.Views
+	options    Options
+	log        *slog.Logger
+	masker     *secret.Masker
+	reaper     *process.Reaper
+	shell      *login.Shell
+	views      *view.Views
+	supervisor *supervisor.Supervisor
+
+	ctx    context.Context // of work that no caller waits for
+	cancel context.CancelFunc
+	work   sync.WaitGroup
 
 	mu      sync.Mutex
 	changed chan struct{} // nil while nobody waits
 }
 
-// New returns a host, which must be closed. It starts nothing and touches no file.
+// New returns a host, which must be closed. It starts no process and touches no file.
 func New(options Options) *Host {
 	h := &Host{options: options, log: options.Log, masker: secret.NewMasker()}
 	if h.log == nil {
@@ -61,7 +71,32 @@ func New(options Options) *Host {
 	h.views = view.New(view.Options{
 		Dirs: options.Dirs, Version: options.Version, Shell: h.shell, Stamps: stamps, Masker: h.masker, Reloaded: h.reloaded,
 	})
+	cache, idle := filepath.Join(options.Dirs.Cache, "catalogues"), cmp.Or(options.Idle, supervisor.DefaultIdle)
+	if options.Fresh {
+		cache = ""
+	}
+	h.supervisor = supervisor.New(supervisor.Options{Dial: h.dial, CacheDir: cache, OnEvent: h.record, Idle: idle})
+	h.ctx, h.cancel = context.WithCancel(context.Background())
+	h.work.Go(func() { h.expire(idle) })
 	return h
+}
+
+// expire stops watching the files of callers that left long ago, once nothing of theirs runs.
+func (h *Host) expire(idle time.Duration) {
+	ticker := time.NewTicker(idle / 4)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-h.ctx.Done():
+			return
+		case now := <-ticker.C:
+			running := map[string]bool{}
+			for _, p := range h.supervisor.Status() {
+				running[p.Spec.Key] = running[p.Spec.Key] || p.State == supervisor.Running || p.State == supervisor.Starting
+			}
+			h.views.Expire(now.Add(-idle), running)
+		}
+	}
 }
 
 // Look reads a folder's files now. While they are broken, it gives the last good plan that a caller holds.
@@ -91,11 +126,12 @@ func (h *Host) announce() {
 	}
 }
 
-func (h *Host) reloaded(_, _ *view.Snapshot, _ map[string]bool) { h.announce() }
-
 // Close ends every session, and returns once every server has stopped.
 func (h *Host) Close() {
+	h.cancel()
 	h.views.Close()
+	h.supervisor.Close()
+	h.work.Wait()
 	if err := h.Gate.Close(); err != nil {
 		h.log.Error("cannot close the audit", "error", err)
 	}

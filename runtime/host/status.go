@@ -1,15 +1,22 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"aura/config"
 	"aura/config/diag"
 	"aura/config/home"
 	"aura/resolver"
 	"aura/runtime/login"
+	"aura/runtime/pin"
+	"aura/runtime/supervisor"
+	"aura/runtime/upstream"
 	"aura/runtime/view"
+	"aura/runtime/wire"
 )
 
 // State is what a server is doing.
@@ -42,7 +49,8 @@ type Server struct {
 	Name       string       `json:"name"`
 	State      State        `json:"state"`
 	PIDs       []int        `json:"pids"`
-	Version    string       `json:"version"` // the locked release, or else what it says of itself
+	Version    string       `json:"version"`        // the locked release, or else what it says of itself
+	Tools      int          `json:"tools,omitzero"` // how many it lists, if that is known
 	Scope      config.Scope `json:"scope"`
 	Unconfined bool         `json:"unconfined,omitzero"` // a process that no sandbox holds
 	Problem    string       `json:"problem,omitzero"`    // with its last lines of stderr, or the command that fixes it
@@ -69,24 +77,80 @@ func (h *Host) StatusOf(s *view.Snapshot) Status {
 	if _, explained := errors.AsType[*diag.Failure](s.Problem); s.Problem != nil && !explained {
 		status.Problem = s.Problem.Error()
 	}
+	processes := map[string][]supervisor.Process{}
+	for _, p := range h.supervisor.Status() {
+		if !p.Retiring {
+			processes[p.Spec.Server.Name] = append(processes[p.Spec.Server.Name], p)
+		}
+	}
+	changes, err := pin.Open(h.options.Dirs).Changes(s.Plan)
+	if err != nil {
+		status.Notices = append(slices.Clip(status.Notices), err.Error())
+	}
 	for _, server := range s.Plan.Servers {
-		status.Servers = append(status.Servers, h.serverStatus(s, server))
+		one := h.serverStatus(s, server, processes[server.Name])
+		for _, change := range changes {
+			if change.Server == server.Name {
+				one.Warnings = append(one.Warnings, fmt.Sprintf("its tool %q has changed, and is withheld; review it with `aura trust`", change.Tool))
+			}
+		}
+		status.Servers = append(status.Servers, one)
 	}
 	return status
 }
 
-func (h *Host) serverStatus(s *view.Snapshot, server *resolver.Server) Server {
+// serverStatus sums up the processes of that name which are the server's.
+func (h *Host) serverStatus(s *view.Snapshot, server *resolver.Server, processes []supervisor.Process) Server {
 	status := Server{
 		Name: server.Name, State: Idle, Version: server.Release, Scope: server.Scope,
 		Unconfined: server.Unconfined() || len(server.Command) > 0 && s.Plan.SandboxOff,
 	}
-	switch _, err := s.Spec(server); {
-	case server.Standing == resolver.Disabled:
+	switch server.Standing {
+	case resolver.Disabled:
 		status.State = Disabled
-	case server.Standing == resolver.Untrusted:
+		return status
+	case resolver.Untrusted:
 		status.State, status.Problem = Untrusted, server.Problem
-	case err != nil:
-		status.State, status.Problem = Failed, h.masker.String(err.Error())
+		return status
+	}
+	spec, failure := s.Spec(server)
+	ours := processOf(server, s.Plan)
+	for _, p := range processes {
+		if !ours(p.Spec) {
+			continue
+		}
+		status.add(p)
+		// The failure of a definition that nobody has any more is history.
+		if p.State == supervisor.Failed && (p.Clients > 0 || spec != nil && p.Spec.Key == spec.Key) {
+			failure = p.Err
+		}
+	}
+	slices.Sort(status.PIDs)
+	switch {
+	case failure == nil:
+	case status.State == Idle:
+		status.State, status.Problem = Failed, h.masker.String(failure.Error())
+	default:
+		status.Warnings = append(status.Warnings, "it does not start for every caller: "+h.masker.String(failure.Error()))
 	}
 	return status
+}
+
+func (s *Server) add(p supervisor.Process) {
+	if p.State == supervisor.Running || p.State == supervisor.Starting && s.State == Idle {
+		s.State = State(p.State)
+	}
+	if p.PID != 0 {
+		s.PIDs = append(s.PIDs, p.PID)
+	}
+	if p.Catalogue == nil {
+		return
+	}
+	s.Version = cmp.Or(s.Version, wire.Members(p.Catalogue.Greeting.Server).Text("version"))
+	s.Tools = max(s.Tools, len(p.Catalogue.Lists[upstream.Tools].Items))
+	for _, list := range p.Catalogue.Lists {
+		if list.Warning != "" && !slices.Contains(s.Warnings, list.Warning) {
+			s.Warnings = append(s.Warnings, list.Warning)
+		}
+	}
 }

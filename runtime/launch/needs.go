@@ -3,7 +3,6 @@ package launch
 import (
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 
@@ -13,16 +12,8 @@ import (
 
 // Placeholders lists the placeholders in all of a server's definition.
 func Placeholders(server *resolver.Server) []config.Placeholder {
-	texts := slices.Concat(server.Command, server.EnvFiles, server.Watch,
-		[]config.Text{server.Cwd, server.URL, server.Spec, server.OAuth.ClientID, server.OAuth.ClientSecret})
-	for _, named := range []map[string]config.Text{server.Environment, server.Headers, server.Inputs} {
-		texts = slices.AppendSeq(texts, maps.Values(named))
-	}
-	if server.Access != nil {
-		texts = slices.Concat(texts, server.Access.Read, server.Access.Write)
-	}
 	var found []config.Placeholder
-	for _, text := range texts {
+	for _, text := range resolver.Texts(&server.Server) {
 		found = append(found, text.Placeholders()...)
 	}
 	return found

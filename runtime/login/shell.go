@@ -46,14 +46,15 @@ type answer struct {
 	get   func() (home.Env, error)
 }
 
-// Forget makes the next question go to the shell again.
-func (s *Shell) Forget() {
+// Forget makes the next question go to the shell again. It reports whether there was an answer to forget.
+func (s *Shell) Forget() bool {
 	if s == nil {
-		return
+		return false
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	clear(s.answers)
+	defer clear(s.answers)
+	return len(s.answers) > 0
 }
 
 // variables returns the environment of a new terminal of the client's user, and the files that decide it.

@@ -1,0 +1,108 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"aura/marketplace/store"
+	"aura/runtime/launch"
+	"aura/runtime/link"
+	"aura/runtime/process"
+	"aura/runtime/sandbox"
+	"aura/runtime/serverlog"
+)
+
+// lastLines stands between how a process ended and what it last printed.
+const lastLines = "; its last lines of stderr:\n"
+
+// spawn starts a server's process: installed if it is a package, and confined if it declares access.
+func (h *Host) spawn(ctx context.Context, spec *launch.Spec) (*child, error) {
+	request := sandbox.Request{
+		Command: spec.Arguments(), Env: spec.Environment(), Dir: spec.Dir, Project: spec.Project, Data: spec.Data,
+		Dirs: h.options.Dirs, Private: []string{filepath.Dir(link.Socket(h.options.Dirs))},
+	}
+	if tree := spec.Server.Package; tree != nil {
+		packages := store.Open(h.options.Dirs, spec.Caller.Env)
+		packages.Progress = func(step string) { h.note(spec, step) }
+		installed, err := packages.Ensure(ctx, tree)
+		if err != nil {
+			return nil, err
+		}
+		request.Command, request.Runtime = installed.Command(request.Command[1:]), []string{installed.Dir}
+	}
+	program, err := process.Find(request.Command[0], request.Env["PATH"], spec.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if request.Command[0] = program; spec.Data != "" {
+		if err := os.MkdirAll(spec.Data, 0o700); err != nil {
+			return nil, fmt.Errorf("cannot make its data folder: %w", err)
+		}
+	}
+	stderr := h.logOf(spec)
+	command := process.Command{Args: request.Command, Env: request.Env.Pairs(), Dir: spec.Dir, Stderr: stderr, Reaper: h.reaper, After: func() {}}
+	if spec.Access != nil {
+		if err := confine(&command, request, *spec.Access); err != nil {
+			return nil, err
+		}
+	}
+	command.Path = command.Args[0]
+	started, err := process.Start(command)
+	if err != nil {
+		command.After()
+		return nil, err
+	}
+	return &child{started, stderr}, nil
+}
+
+// confine makes a command run in the sandbox, with a temporary folder that goes when it does.
+func confine(command *process.Command, request sandbox.Request, access launch.Access) (err error) {
+	if request.Temp, err = os.MkdirTemp(cmp.Or(request.Env["TMPDIR"], "/tmp"), "aura-"); err != nil {
+		return fmt.Errorf("cannot make its temporary folder: %w", err)
+	}
+	request.Access, command.After = access, func() { _ = os.RemoveAll(request.Temp) }
+	args, env, err := sandbox.Wrap(request)
+	if err != nil {
+		command.After()
+		return err
+	}
+	command.Args, command.Env = args, env.Pairs()
+	return nil
+}
+
+// child is a process whose end is explained by what it last printed.
+type child struct {
+	*process.Child
+
+	stderr *serverlog.Writer
+}
+
+func (c *child) Wait() error {
+	err := c.Child.Wait()
+	c.stderr.Flush()
+	if last := c.stderr.Last(); len(last) > 0 {
+		return errors.New(err.Error() + lastLines + strings.Join(last, "\n"))
+	}
+	return err
+}
+
+// logOf returns a new stream into a server's log.
+func (h *Host) logOf(spec *launch.Spec) *serverlog.Writer {
+	log := &serverlog.Writer{Path: serverlog.Path(h.options.Dirs, spec.Owner, spec.Server.Name), Masker: h.masker}
+	if h.options.Echo != nil {
+		log.Echo = func(line string) { h.options.Echo(spec.Server.Name, line) }
+	}
+	return log
+}
+
+// note adds a line of aura's own to a server's log.
+func (h *Host) note(spec *launch.Spec, text string) {
+	log := h.logOf(spec)
+	log.Echo = nil
+	fmt.Fprintln(log, "[aura]", text)
+}
