@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -103,10 +102,7 @@ func down(c *invocation) error {
 
 func stopProject(c *invocation) (string, error) {
 	stopped, err := askRunning[control.Stopped](c, "down", struct{}{})
-	if stopped.Servers == 1 {
-		return "Stopped 1 server.", err
-	}
-	return fmt.Sprintf("Stopped %d servers.", stopped.Servers), err
+	return "Stopped " + counted(stopped.Servers, "server") + ".", err
 }
 
 func stopDaemon(c *invocation) (string, error) {

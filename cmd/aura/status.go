@@ -65,7 +65,7 @@ func (c *console) printServers(status host.Status) {
 			notes = append(notes, "unconfined")
 		}
 		if s.Tools > 0 {
-			notes = append(notes, fmt.Sprintf("lists %d", s.Tools))
+			notes = append(notes, counted(s.Tools, "tool"))
 		}
 		pids := strings.ReplaceAll(strings.Trim(fmt.Sprint(s.PIDs), "[]"), " ", ",")
 		rows = append(rows, []string{s.Name, string(s.State), cmp.Or(pids, "-"), cmp.Or(s.Version, "-"), strings.Join(notes, ", ")})
