@@ -140,7 +140,7 @@ func (r *run) apply(d *definition) {
 	}
 	var err error
 	d.Server.Server, err = m.Apply(*entry)
-	joined, _ := err.(interface{ Unwrap() []error }) //nolint:errorlint // Apply documents a join
+	joined, _ := err.(interface{ Unwrap() []error }) // Apply returns a join
 	if err == nil || entry.Disabled {
 		return
 	}

@@ -94,7 +94,7 @@ func (p *Proposal) save() error {
 	if p.Path != "" && (p.old == nil && p.new != nil || !bytes.Equal(p.old, p.new)) {
 		first = append(first, write{p.Path, p.old, p.new, p.mode()})
 	}
-	writes := append(first, last...)
+	writes := slices.Concat(first, last)
 	for i, w := range writes {
 		if w.old == nil && strings.HasPrefix(filepath.Base(w.path), "aura.local.") {
 			_ = config.KeepOutOfGit(filepath.Join(filepath.Dir(w.path), config.PersonalName)) // a git folder may be read-only

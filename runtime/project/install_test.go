@@ -130,6 +130,19 @@ func TestInputsAreAskedForAndSecretsStayOutOfTheFiles(t *testing.T) {
 	}
 }
 
+func TestADependencyThatTakesAnInputGetsALineOfItsOwn(t *testing.T) {
+	w := newWorld(t)
+	w.offer(entry("app", `{"version":"1.0.0","dependencies":{"db":"^1"}}`),
+		entry("db", `{"version":"1.0.0","auth":{"fields":[{"name":"HOST","required":true}]}}`, "2.0.0"))
+	w.use()
+	w.trust()
+	w.fails(w.tryInstall(project.Order{Entries: []string{"app"}}), "db needs the input HOST")
+	w.must(w.tryInstall(project.Order{Entries: []string{"app"}, Inputs: map[string]string{"HOST": "here"}}))
+	w.contains(w.read("aura.jsonc"), `"here"`)
+	w.expect("app:ready db:ready")
+	w.expectReleases("app:1.0.0 db:1.0.0")
+}
+
 func TestAFailedInstallChangesNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -155,6 +155,23 @@ func TestEachFileHasALockOfItsOwn(t *testing.T) {
 	}
 }
 
+func TestAProjectThatNarrowsTheUsersServerPinsItPersonally(t *testing.T) {
+	w := newWorld(t)
+	w.offer(entry("db", "1.0.0", "2.0.0"))
+	w.write(globalFile, `{"marketplaces": {"mine": "`+w.path("team.json")+`"}}`)
+	w.must(w.tryInstall(project.Order{Entries: []string{"db"}, Scope: config.Global}))
+	global := w.read("../aura/aura.lock")
+	w.write("aura.jsonc", `{"mcp": {"db": {"version": "^1"}}}`)
+	w.expectReleases("db:2.0.0")
+	w.trust()
+	w.lock()
+	w.expectReleases("db:1.0.0")
+	w.contains(w.read("aura.local.lock"), `"version": "1.0.0"`)
+	if w.read("aura.lock") != "" || w.read("../aura/aura.lock") != global {
+		t.Error("another lock has changed")
+	}
+}
+
 func TestAChangedLockEntryBlocksThatServerAlone(t *testing.T) {
 	w := newWorld(t)
 	registry := w.publishDemo()

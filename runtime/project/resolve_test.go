@@ -38,7 +38,7 @@ func TestWhatCannotBePickedIsExplainedAtItsLine(t *testing.T) {
 		`"use": "memory"`:                  {"ambiguous", "aura/memory", "team/memory"},
 		`"use": "needy"`:                   {"db 1.0.0 needs absent", `no marketplace has an entry "absent"`},
 		`"use": "npm:../x"`:                {"npm package"},
-		`"use": "aura/postgres"`:           {"DATABASE_URL"},
+		`"use": "slack"`:                   {"SLACK_TEAM_ID"},
 	} {
 		w := newWorld(t)
 		w.offer(entry("db", "1.0.0", `{"version":"1.1.0","yanked":"loses data"}`, "3.0.0-rc.1"), entry("fine", "1.0.0"), entry("memory", "1.0.0"),

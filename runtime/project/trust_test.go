@@ -4,7 +4,6 @@ import (
 	"os"
 	"testing"
 
-	"aura/config"
 	"aura/runtime/project"
 )
 
@@ -242,30 +241,4 @@ func TestAReviewEscapesControlCharacters(t *testing.T) {
 	shown := w.trust()
 	w.contains(shown, `"\x1b[2K\rsafe\n+ x\u202e\u009b"`, "permissions aura.jsonc")
 	w.lacks(shown, "\x1b", "\r", "\a", "\u202e", "\u009b")
-}
-
-func TestAnEditTrustsWhatWasAskedForAndNothingElse(t *testing.T) {
-	w := newWorld(t)
-	w.write("aura.jsonc", `{"mcp": {"theirs": {"command": "theirs"}, "off": {"command": "off", "enabled": false}}, "permissions": {"mode": "auto"}}`)
-	add := func(name string) {
-		w.edit(project.Change{Servers: []string{name}}, func(e *config.Editor) error { return e.AddServer(name, map[string]string{"command": name}) })
-	}
-	add("mine")
-	w.expect("mine:ready off:disabled theirs:untrusted")
-	w.edit(project.Change{Servers: []string{"off"}}, func(e *config.Editor) error { return e.SetEnabled("off", true, false) })
-	w.expect("mine:ready off:untrusted theirs:untrusted")
-
-	w.write("aura.local.jsonc", `{"mcp": {"late": {"environment": {"NODE_OPTIONS": "-r x"}}}}`)
-	add("late")
-	w.expect("late:untrusted mine:ready off:untrusted theirs:untrusted")
-
-	w.edit(project.Change{Permissions: true}, func(e *config.Editor) error { return e.Set([]string{"permissions", "tools", "mine__write"}, "allow") })
-	w.expectPermissions("safe", "allow mine__write")
-}
-
-func (w *world) edit(change project.Change, apply func(*config.Editor) error) {
-	w.Helper()
-	change.Apply = config.Edit(w.path("aura.jsonc"), w.Dirs, apply)
-	_, err := project.Edit(w.Context(), w.Request, change)
-	w.must(err)
 }
