@@ -16,7 +16,7 @@ func TestEachFaultHasAPlaceAndAHint(t *testing.T) {
 		severity diag.Severity
 		says     string // in its message or hint
 	}{
-		{server(`"enviroment": {}`), `"enviroment"`, diag.Error, `did you mean "environment"?`},
+		{server(`"environmnt": {}`), `"environmnt"`, diag.Error, `did you mean "environment"?`},
 		{server(`"start": "eagr"`), `"eagr"`, diag.Error, `did you mean "eager"?`},
 		{server(`"enabled": "no"`), `"no"`, diag.Error, `true or false`},
 		{server(`"disabled": true`), `"disabled"`, diag.Error, `"enabled": false`},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,8 +17,8 @@ func TestImportLocksOnlyWhenAsked(t *testing.T) {
 	})
 	for _, steps := range [][]string{{"--lock"}, {"", "--lock"}} {
 		u := harness.NewUser(t)
-		offline := append(u.Env[:len(u.Env):len(u.Env)], "PATH="+harness.Bin(t))
-		online := append(u.Env[:len(u.Env):len(u.Env)], registry.Env()...)
+		offline := slices.Concat(u.Env, []string{"PATH=" + harness.Bin(t)})
+		online := slices.Concat(u.Env, registry.Env())
 		u.Write(".mcp.json", `{"mcpServers": {"hub": {"command": "npx", "args": ["-y", "hub-server@^1", "--key", "q7Zr2xV9mK4pL8wN"]}}}`)
 		for _, flag := range steps {
 			if u.Env = online; flag == "" {

@@ -20,13 +20,17 @@ func (l *Link) Connect(retire []string) (changed bool, err error) {
 	}
 	err = atomicfile.Update(l.File, perm, func(old []byte) ([]byte, error) {
 		f := &file{path: l.File, data: old}
-		gone, err := l.wire(f, retire)
+		tree, err := f.tree()
+		if err != nil {
+			return nil, err
+		}
+		gone, err := l.wire(f, tree, retire)
 		if changed = f.undo != nil; err != nil || !changed {
 			return old, err
 		}
 		// The record comes first: an entry must never be out of the file and nowhere else.
 		return f.data, l.record().Update(func(r *record) error {
-			if tree, _ := parseTree(l.File, old); tree.Get(l.Client.key, l.Entry) == nil {
+			if tree.Get(l.Client.key, l.Entry) == nil {
 				r.Undo, r.Created = nil, old == nil
 			} else if r.After != sha256.Sum256(old) || len(r.Undo) == 0 {
 				r.Undo, f.undo = nil, nil // the user has edited it since, so only the meaning can be undone
@@ -39,28 +43,20 @@ func (l *Link) Connect(retire []string) (changed bool, err error) {
 	return changed, err
 }
 
-func (l *Link) wire(f *file, retire []string) ([]retired, error) {
-	tree, err := f.tree()
-	if err != nil {
-		return nil, err
-	}
+func (l *Link) wire(f *file, tree *jsonc.Node, retire []string) ([]retired, error) {
 	path := []string{l.Client.key, l.Entry}
 	if existing := tree.Get(path...); existing != nil && !isAura(commandOf(existing)) && commandOf(existing)[0] != l.launch.Program {
 		return nil, fmt.Errorf("%s has an entry %q that does not run `aura serve`; rename or remove it first", l.File, l.Entry)
 	} else if err := l.update(f, path, existing); err != nil {
 		return nil, err
 	}
-	var gone []retired
+	var paths [][]string
 	for _, entry := range entriesOf(tree) {
 		if slices.Contains(retire, entry.Name()) {
-			text, err := f.cut(pathOf(entry))
-			if err != nil {
-				return nil, err
-			}
-			gone = append(gone, retired{pathOf(entry), text})
+			paths = append(paths, pathOf(entry))
 		}
 	}
-	return gone, nil
+	return f.cut(paths...)
 }
 
 // update writes the entry. One that is there keeps what the user has added to it, such as flags and variables.

@@ -140,3 +140,30 @@ func TestOnlyWhatAuraStandsInForIsRetired(t *testing.T) {
 		t.Errorf("got %v, %v", names, err)
 	}
 }
+
+func TestManyEntriesAreRetiredAndPutBack(t *testing.T) {
+	names := strings.Fields("a b c d e f g")
+	for id, form := range map[string][3]string{
+		"cursor": {"{\"mcpServers\": {\n", "\"NAME\": {\"command\": \"NAME\"}", ",\n"},
+		"zed":    {"{\"context_servers\": {", "\"NAME\": {\"command\": \"NAME\"}", ", "},
+		"codex":  {"", "[mcp_servers.NAME]\ncommand = 'NAME'\n[mcp_servers.NAME.env]\nA = '1'", "\n\n"},
+	} {
+		var entries []string
+		for _, name := range names {
+			entries = append(entries, strings.ReplaceAll(form[1], "NAME", name))
+		}
+		m := newMachine(t, nil)
+		link := m.link(id, false)
+		m.fill(link, form[0]+strings.Join(entries, form[2])+strings.Repeat("}", strings.Count(form[0], "{")))
+		before, _ := readTree(link.File)
+		m.connect(link, "a", "b", "c", "e", "f", "g")
+		if tree, err := readTree(link.File); err != nil || len(entriesOf(tree)) != 2 || tree.Get(link.Client.key, "d") == nil {
+			t.Errorf("retiring leaves %s", content(link))
+		}
+		m.fill(link, content(link)+"\n") // so that the old bytes cannot simply be put back
+		m.disconnect(link)
+		if after, err := readTree(link.File); err != nil || !sameJSON(after.JSON(), string(before.JSON())) {
+			t.Errorf("disconnecting leaves %s", content(link))
+		}
+	}
+}

@@ -27,6 +27,9 @@ type retired struct {
 	Entry string   `json:"entry"`
 }
 
+func (r retired) name() string     { return r.Path[len(r.Path)-1] }
+func (r retired) parent() []string { return r.Path[:len(r.Path)-1] }
+
 func (l *Link) record() atomicfile.State[record] {
 	sum := sha256.Sum256([]byte(l.File + "\x00" + l.Entry))
 	return atomicfile.State[record]{Path: filepath.Join(l.dirs.State, "clients", fmt.Sprintf("%s-%x.json", l.Client.ID, sum[:8])), Version: 1}
@@ -79,13 +82,14 @@ func (l *Link) unwire(f *file, r record) ([]string, error) {
 		return nil, err
 	}
 	restored := map[string]bool{}
+	var back []retired
 	for _, entry := range r.Retired {
-		if name := entry.Path[len(entry.Path)-1]; tree.Get(entry.Path...) == nil && !restored[name] {
-			if err := f.paste(entry.Path, entry.Entry); err != nil {
-				return nil, err
-			}
-			restored[name] = true
+		if tree.Get(entry.Path...) == nil && !restored[entry.name()] {
+			back, restored[entry.name()] = append(back, entry), true
 		}
+	}
+	if err := f.paste(back...); err != nil {
+		return nil, err
 	}
 	if command := commandOf(tree.Get(l.Client.key, l.Entry)); isAura(command) || command[0] == l.launch.Program {
 		_, err = f.cut([]string{l.Client.key, l.Entry})

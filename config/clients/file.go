@@ -2,6 +2,7 @@ package clients
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,10 +35,8 @@ func (f *file) toml() bool {
 
 func (f *file) tree() (*jsonc.Node, error) { return parseTree(f.path, f.data) }
 
+// edit changes a JSON file whose tree has been read: the editor's own syntax error would quote a line, and perhaps a secret.
 func (f *file) edit(change func(*jsonc.Editor) error) error {
-	if _, err := f.tree(); err != nil {
-		return err // with no source quoted, as the editor's own error would have
-	}
 	editor, err := jsonc.NewEditor(f.path, f.data)
 	if err != nil {
 		return err
@@ -62,7 +61,7 @@ func (f *file) put(path []string, entry any) error {
 		return err
 	}
 	doc, _ := jsonc.Parse(f.path, data)
-	return f.paste(path, tomlTable(path[0]+"."+path[1], doc.Root))
+	return f.paste(retired{path, tomlTable(path[0]+"."+path[1], doc.Root)})
 }
 
 // tomlTable writes an object as a table. JSON's strings, numbers and lists of them are TOML's too.
@@ -102,61 +101,99 @@ func tomlValue(n *jsonc.Node) string {
 	}
 }
 
-// paste adds an entry in the form that cut returns.
-func (f *file) paste(path []string, entry string) error {
+// paste adds entries in the form that cut returns.
+func (f *file) paste(entries ...retired) error {
+	if len(entries) == 0 {
+		return nil
+	}
 	if !f.toml() {
-		return f.put(path, jsontext.Value(entry))
+		return f.edit(func(e *jsonc.Editor) error {
+			members := map[string]jsontext.Value{}
+			for i, entry := range entries {
+				members[entry.name()] = jsontext.Value(entry.Entry)
+				if i+1 < len(entries) && slices.Equal(entry.parent(), entries[i+1].parent()) {
+					continue
+				}
+				if err := e.SetMembers(entry.parent(), members); err != nil {
+					return err
+				}
+				clear(members)
+			}
+			return nil
+		})
 	}
 	text, encoding := textfile.Decode(f.data)
+	var tables []string
+	for _, entry := range entries {
+		tables = append(tables, strings.TrimSuffix(strings.ReplaceAll(entry.Entry, "\r\n", "\n"), "\n")+"\n")
+	}
+	added := strings.Join(tables, "\n")
 	if len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")) {
-		entry = "\n\n" + entry
+		added = "\n\n" + added
 	} else if len(text) > 0 && !bytes.HasSuffix(bytes.ReplaceAll(text, []byte("\r"), nil), []byte("\n\n")) {
-		entry = "\n" + entry
+		added = "\n" + added
 	}
-	added := bytes.ReplaceAll([]byte(entry), []byte("\r\n"), []byte("\n"))
 	if bytes.Contains(text, []byte("\r\n")) {
-		added = bytes.ReplaceAll(added, []byte("\n"), []byte("\r\n"))
+		added = strings.ReplaceAll(added, "\n", "\r\n")
 	}
-	return f.tomlStep(encoding.Encode(slices.Concat(text, added)), path, true)
+	return f.tomlStep(encoding.Encode(slices.Concat(text, []byte(added))), entries, true)
 }
 
-// cut removes the entry at path, and returns it.
-func (f *file) cut(path []string) (string, error) {
+// cut removes the entries at the paths, and returns those that were there.
+func (f *file) cut(paths ...[]string) ([]retired, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
 	tree, err := f.tree()
-	if err != nil || tree.Get(path...) == nil {
-		return "", err
+	var gone []retired
+	for _, path := range paths {
+		if entry := tree.Get(path...); entry != nil {
+			gone = append(gone, retired{path, string(entry.JSON())})
+		}
+	}
+	if err != nil || gone == nil {
+		return nil, err
 	}
 	if !f.toml() {
-		return string(tree.Get(path...).JSON()), f.edit(func(e *jsonc.Editor) error { return e.Remove(e.Root().Get(path...)) })
+		return gone, f.edit(func(e *jsonc.Editor) error { return e.RemovePaths(paths) })
 	}
 	text, encoding := textfile.Decode(f.data)
-	kept, removed := splitTables(text, path)
-	return string(removed), f.tomlStep(encoding.Encode(kept), path, false)
+	return gone, f.tomlStep(encoding.Encode(takeTables(text, gone)), gone, false)
 }
 
-// tomlStep takes a step only if the result parses, with the entry there or gone as it should be.
-func (f *file) tomlStep(data []byte, path []string, present bool) error {
-	if tree, err := parseTree(f.path, data); err != nil || tree.Get(path...).Set() != present {
-		return fmt.Errorf("cannot edit %s, which writes %s as an inline table; give each server a [%s.NAME] table of its own", f.path, path[0], path[0])
+// tomlStep takes a step only if the result parses, with the entries there or gone as they should be.
+func (f *file) tomlStep(data []byte, entries []retired, present bool) error {
+	tree, err := parseTree(f.path, data)
+	if err != nil || slices.ContainsFunc(entries, func(entry retired) bool { return tree.Get(entry.Path...).Set() != present }) {
+		return fmt.Errorf("cannot edit %s, which writes %s as an inline table; give each server a [%[2]s.NAME] table of its own", f.path, entries[0].Path[0])
 	}
 	f.step(data)
 	return nil
 }
 
-// splitTables parts a valid TOML text into the tables at or below path, each from its header to its last value, and the rest.
-func splitTables(text []byte, path []string) (kept, removed []byte) {
-	var parser unstable.Parser
-	parser.Reset(text)
-	done, inside := 0, false
-	for parser.NextExpression() {
+// takeTables moves the tables at or below each entry's path, from header to last value, out of a valid TOML text
+// and into that entry. It returns the rest.
+func takeTables(text []byte, entries []retired) (kept []byte) {
+	owners := map[string]*retired{}
+	for i := range entries {
+		entries[i].Entry, owners[strings.Join(entries[i].Path, "\x00")] = "", &entries[i]
+	}
+	var (
+		parser unstable.Parser
+		inside *retired
+		done   int
+	)
+	for parser.Reset(text); parser.NextExpression(); {
 		expression := parser.Expression()
 		end := int(expression.Raw.Offset + expression.Raw.Length)
 		if expression.Kind != unstable.KeyValue {
 			var names []string
+			inside = nil
 			for key := expression.Key(); key.Next(); {
 				names, end = append(names, string(key.Node().Data)), int(key.Node().Raw.Offset)
+				inside = cmp.Or(inside, owners[strings.Join(names, "\x00")])
 			}
-			if inside = len(names) >= len(path) && slices.Equal(names[:len(path)], path); inside {
+			if inside != nil {
 				start := bytes.LastIndexByte(text[:end], '\n') + 1
 				kept, done = append(kept, text[done:start]...), start
 				// The blank line that set the table apart goes with it.
@@ -165,11 +202,11 @@ func splitTables(text []byte, path []string) (kept, removed []byte) {
 				}
 			}
 		}
-		if inside {
+		if inside != nil {
 			rest, _, _ := bytes.Cut(text[end:], []byte("\n"))
 			end = min(len(text), end+len(rest)+1)
-			removed, done = append(removed, text[done:end]...), end
+			inside.Entry, done = inside.Entry+string(text[done:end]), end
 		}
 	}
-	return append(kept, text[done:]...), removed
+	return append(kept, text[done:]...)
 }

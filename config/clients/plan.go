@@ -76,8 +76,9 @@ func (im Importer) Plan(sources []*Source) (*Plan, error) {
 		}
 	}
 	for _, outcome := range plan.Outcomes {
+		names := spellings(outcome.Name)
 		for _, r := range outcome.Source.rules {
-			if tool := r.tool(outcome.Name); tool != "" && outcome.As != "" {
+			if tool := r.tool(names); tool != "" && outcome.As != "" {
 				changes[r.scope].restrict(outcome, tool, r.action)
 			}
 		}

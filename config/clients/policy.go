@@ -19,16 +19,22 @@ type rule struct {
 	scope              config.Scope // of the file that states it
 }
 
-// tool returns the glob of the server's tools that the rule covers, or "".
-func (r rule) tool(server string) string {
-	// Clients differ in whether they tidy a server's name first.
-	tidy := strings.Map(func(c rune) rune {
+// spellings are the names that a rule may know a server by: clients differ in whether they tidy it first.
+func spellings(server string) []string {
+	return slices.Compact([]string{server, strings.Map(func(c rune) rune {
 		if wordCharacter(c) || c == '-' {
 			return c
 		}
 		return '_'
-	}, server)
-	for _, name := range []string{server, tidy} {
+	}, server)})
+}
+
+// tool returns the glob of a server's tools that the rule covers, or "".
+func (r rule) tool(spellings []string) string {
+	for _, name := range spellings {
+		if !strings.HasPrefix(r.pattern, name) && !strings.Contains(r.pattern, "*") {
+			continue
+		}
 		if tool, ok := strings.CutPrefix(r.pattern, name+r.separator); ok {
 			return tool
 		}

@@ -105,6 +105,35 @@ func (e *Editor) Remove(n *Node) error {
 	return e.apply(e.doc.removal(n)...)
 }
 
+// RemovePaths takes out the members at many paths, none below another, and passes over those that are not there.
+func (e *Editor) RemovePaths(paths [][]string) error {
+	// Neighbours share a comma, so each pass takes no two of them.
+	for len(paths) > 0 {
+		var (
+			later   [][]string
+			splices []splice
+			taken   = map[*Node]bool{}
+		)
+		for _, path := range paths {
+			n := e.doc.Root.Get(path...)
+			if n == nil {
+				continue
+			}
+			at := ordinal(n) - 1
+			if slices.ContainsFunc(n.Parent.Children[max(0, at-1):min(at+2, len(n.Parent.Children))], func(near *Node) bool { return taken[near] }) {
+				later = append(later, path)
+				continue
+			}
+			taken[n], splices = true, append(splices, e.doc.removal(n)...)
+		}
+		if err := e.apply(splices...); err != nil {
+			return err
+		}
+		paths = later
+	}
+	return nil
+}
+
 func wantKind(n *Node, kind Kind) error {
 	if n.Is(kind) {
 		return nil

@@ -182,10 +182,16 @@ func (s *Service) edit(ctx context.Context, caller Caller, change project.Change
 type vault struct {
 	secrets    *secret.Store
 	repository string
+	known      map[[2]string]storedSecret // by repository and name: an import asks many times, and a keyring is slow
+}
+
+type storedSecret struct {
+	value secret.Value
+	set   bool
 }
 
 func (s *Service) vault(caller Caller, c *config.Config) vault {
-	return vault{secret.Open(s.Dirs, caller.Env), cmp.Or(resolver.Repository(c), c.Top())}
+	return vault{secret.Open(s.Dirs, caller.Env), cmp.Or(resolver.Repository(c), c.Top()), map[[2]string]storedSecret{}}
 }
 
 // lookup returns what {secret:name} stands for in a file of the scope, wherever that file applies.
@@ -193,8 +199,16 @@ func (v vault) lookup(scope config.Scope, name string) (string, bool, error) {
 	if scope == config.Global {
 		v.repository = ""
 	}
-	value, set, err := v.secrets.Lookup(v.repository, name)
-	return value.Reveal(), set, err
+	key := [2]string{v.repository, name}
+	stored, asked := v.known[key]
+	if !asked {
+		var err error
+		if stored.value, stored.set, err = v.secrets.Lookup(v.repository, name); err != nil {
+			return "", false, err
+		}
+		v.known[key] = stored
+	}
+	return stored.value.Reveal(), stored.set, nil
 }
 
 func (v vault) store(scope config.Scope, values map[string]string) error {

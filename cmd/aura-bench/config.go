@@ -1,0 +1,43 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+var _ = section("config", "Editing and importing configs", func(b *bench) {
+	few := b.size(20, 2)
+	usual, tenfold := measureConfig(b, few), measureConfig(b, 10*few)
+	for i, m := range usual {
+		b.info(fmt.Sprintf("%s, %d servers", m.work, few), show(m.took))
+		b.within(fmt.Sprintf("%s, %d servers", m.work, 10*few), tenfold[i].took, 10, "a tenth of them", m.took)
+	}
+})
+
+func measureConfig(b *bench, servers int) (times []wideTime) {
+	entries, denies := make([]string, servers), make([]string, servers)
+	for i := range entries {
+		entries[i] = fmt.Sprintf(`    "s%d": { "command": "node", "args": ["s%[1]d.js"], "env": { "API_TOKEN": "example-token-%[1]d", "MODE": "${MODE:-fast}" } }`, i)
+		denies[i] = fmt.Sprintf("mcp__s%d__drop", i)
+	}
+	var u *user
+	last, rounds := fmt.Sprintf("s%d", servers-1), b.size(11, 1)
+	add := func(work string, took time.Duration) { times = append(times, wideTime{work: work, took: took}) }
+	add("`import`, with a secret and a deny for each", medianOf(rounds, func() time.Duration {
+		u = b.newUser()
+		u.write(".mcp.json", "{\n  \"mcpServers\": {\n"+strings.Join(entries, ",\n")+"\n  }\n}\n")
+		u.write(".claude/settings.json", `{"permissions": {"deny": `+toJSON(denies)+`}}`)
+		return timed(func() { u.expect("+ "+last+"__drop", "import", "--yes") })
+	}))
+	add("`config --explain`", median(rounds, func() { u.expect(last, "config", "--explain") }))
+	add("`mcp add`, then `mcp remove`", median(rounds, func() {
+		u.run("mcp", "add", "new", "--", "node", "new.js")
+		u.run("mcp", "remove", "new")
+	}))
+	add("`connect`, retiring them all, then `disconnect`", median(rounds, func() {
+		u.run("connect", "claude-code", "--project", "--yes")
+		u.run("disconnect", "claude-code", "--project")
+	}))
+	return times
+}
