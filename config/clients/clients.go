@@ -42,7 +42,7 @@ func All() []*Client {
 		{
 			ID: "claude-code", Name: "Claude Code", aliases: []string{"claude"}, key: "mcpServers",
 			user: []string{"CLAUDE_CONFIG_DIR/.claude.json"}, project: []string{".mcp.json"},
-			timeoutUnit: time.Millisecond, inherits: true, policy: claudePolicy, entry: typedEntry, reload: "start a new session",
+			timeoutUnit: time.Millisecond, inherits: true, policy: claudePolicy, entry: typedEntry, reload: "start a new session in a folder that it trusts",
 		},
 		{
 			ID: "claude-desktop", Name: "Claude Desktop", key: "mcpServers",
@@ -62,7 +62,7 @@ func All() []*Client {
 		{
 			ID: "gemini", Name: "Gemini CLI", aliases: []string{"gemini-cli"}, key: "mcpServers",
 			user: []string{"GEMINI_CLI_HOME/.gemini/settings.json"}, project: []string{".gemini/settings.json"},
-			timeoutUnit: time.Millisecond, expandsBare: true, inherits: true, policy: geminiPolicy, entry: geminiEntry, reload: "start a new session",
+			timeoutUnit: time.Millisecond, expandsBare: true, inherits: true, policy: geminiPolicy, entry: geminiEntry, reload: "start a new session in a folder that it trusts",
 		},
 		{
 			ID: "opencode", Name: "opencode", key: "mcp",

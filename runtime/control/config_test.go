@@ -1,0 +1,93 @@
+package control
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"aura/config"
+	"aura/config/atomicfile"
+	"aura/config/home"
+	"aura/runtime/token"
+)
+
+// configuredUser has a global and a project server, each with a secret that is written out.
+func configuredUser(t *testing.T) (*Service, Caller) {
+	t.Helper()
+	dir, env := config.Canonical(t.TempDir()), home.Env{"AURA_HOME": t.TempDir()}
+	dirs, err := home.Find(env)
+	for folder, name := range map[string]string{dirs.Config: "mine", dir: "ours"} {
+		text := fmt.Appendf(nil, `{"mcp": {%q: {"command": "%[1]s-server", "args": ["--token", "q7Zr2xV9mK4pL8wN"]}}}`, name)
+		err = errors.Join(err, atomicfile.Write(filepath.Join(folder, config.FileName), text, 0o644))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &Service{Dirs: dirs}, User("cli", dir, env)
+}
+
+func TestOnlyTheOwnerReadsSecretsInAConfig(t *testing.T) {
+	s, user := configuredUser(t)
+	for _, caller := range []Caller{user, Assistant("model", user.Dir, user.Env), Bearer(token.Identity{Name: "ci", Project: user.Dir, Can: token.Grantable()}, user.Env)} {
+		for name, input := range map[string]string{"config": `{"explain": true}`, "list_servers": `{}`} {
+			out, err := s.Invoke(t.Context(), caller, name, jsontext.Value(input))
+			shows := func(text string) bool { return strings.Contains(string(out), text) }
+			if err != nil || !shows("ours-server") || shows("mine-server") == caller.Confined || shows("q7Zr") != (caller.Has(Owner) && name == "config") {
+				t.Errorf("%s gives %s %s, %v", name, caller.Name, out, err)
+			}
+		}
+	}
+}
+
+func TestATokenEditsNoGlobalFileAndStoresNoSecret(t *testing.T) {
+	s, user := configuredUser(t)
+	bearer := Bearer(token.Identity{Name: "ci", Project: user.Dir, Can: token.Grantable()}, user.Env)
+	_, secret := s.AddServer(t.Context(), bearer, AddServerInput{Name: "new", Definition: jsontext.Value(`{"command": "x", "env": {"TOKEN": "q7Zr2xV9"}}`)})
+	bearer.Dir = t.TempDir() // where the global file is the only one, and so the default
+	_, removed := s.RemoveServer(t.Context(), bearer, EditServerInput{Name: "mine"})
+	_, disabled := s.DisableServer(t.Context(), bearer, EditServerInput{Name: "mine"})
+	for _, err := range []error{secret, removed, disabled} {
+		if refusal, ok := errors.AsType[*Error](err); !ok || refusal.Kind != Forbidden {
+			t.Errorf("got %v", err)
+		}
+	}
+	if servers := config.Load(user.Dir, s.Dirs).Servers; len(servers) != 2 || servers["mine"].Disabled {
+		t.Errorf("the files have changed: %v", servers)
+	}
+}
+
+func TestRacingAddsAllArrive(t *testing.T) {
+	s, user := configuredUser(t)
+	var adds sync.WaitGroup
+	for i := range 8 {
+		adds.Go(func() {
+			if _, err := s.AddServer(t.Context(), user, AddServerInput{Name: fmt.Sprint("s", i), Definition: jsontext.Value(`{"command": "x"}`)}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	adds.Wait()
+	if servers := config.Load(user.Dir, s.Dirs).Servers; len(servers) != 10 {
+		t.Errorf("there are %d servers", len(servers))
+	}
+}
+
+func TestInitFollowsNoSymlinkOfARepository(t *testing.T) {
+	s, user := configuredUser(t)
+	user.Dir = t.TempDir()
+	other := filepath.Join(t.TempDir(), "other")
+	if err := errors.Join(os.WriteFile(other, []byte("mine"), 0o644),
+		os.Symlink(other, filepath.Join(user.Dir, config.SchemaName)), os.Symlink(other, filepath.Join(user.Dir, ".gitignore"))); err != nil {
+		t.Fatal(err)
+	}
+	_, err := s.Init(t.Context(), user, Target{})
+	if text, _ := os.ReadFile(other); err == nil || string(text) != "mine" {
+		t.Errorf("the other file holds %.20q; error %v", text, err)
+	}
+}
