@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aura/config"
@@ -35,8 +36,13 @@ func configuredUser(t *testing.T) (*Service, Caller) {
 func TestOnlyTheOwnerReadsSecretsInAConfig(t *testing.T) {
 	s, user := configuredUser(t)
 	for _, caller := range []Caller{user, Assistant("model", user.Dir, user.Env), Bearer(token.Identity{Name: "ci", Project: user.Dir, Can: token.Grantable()}, user.Env)} {
-		for name, input := range map[string]string{"config": `{"explain": true}`, "list_servers": `{}`} {
-			out, err := s.Invoke(t.Context(), caller, name, jsontext.Value(input))
+		merged, err := s.Config(t.Context(), caller, ConfigInput{Explain: true})
+		listed, listErr := s.ListServers(t.Context(), caller, struct{}{})
+		if err != nil || listErr != nil {
+			t.Fatal(err, listErr)
+		}
+		for name, result := range map[string]any{"config": merged, "list_servers": listed} {
+			out, err := json.Marshal(result)
 			shows := func(text string) bool { return strings.Contains(string(out), text) }
 			if err != nil || !shows("ours-server") || shows("mine-server") == caller.Confined || shows("q7Zr") != (caller.Has(Owner) && name == "config") {
 				t.Errorf("%s gives %s %s, %v", name, caller.Name, out, err)
