@@ -27,6 +27,8 @@ type Client struct {
 	Peer Peer
 	// Changed is told when the lease's state or catalogue may have changed. It must not block or call back.
 	Changed func()
+	// Dial, if set, reaches a server that only this client knows of.
+	Dial upstream.Dial
 }
 
 // Peer gets what a server sends unasked. A call's listener that is a Peer gets what comes during that call.
@@ -59,7 +61,7 @@ func (s *Supervisor) Acquire(spec *launch.Spec, client Client) *Lease {
 	defer s.mu.Unlock()
 	place := s.slots[key]
 	if place == nil {
-		place = &slot{Supervisor: s, key: key, spec: spec, hello: hello, memory: memory, since: time.Now(), changed: make(chan struct{})}
+		place = &slot{Supervisor: s, key: key, spec: spec, hello: hello, dial: client.Dial, memory: memory, since: time.Now(), changed: make(chan struct{})}
 		place.session = client.Session && key.holder != ""
 		place.catalogue.Store(memory.catalogue)
 		s.slots[key] = place

@@ -26,6 +26,7 @@ type run struct {
 
 	spec     *launch.Spec
 	hello    upstream.Hello
+	dial     upstream.Dial
 	memory   *memory
 	wanted   context.Context // ends when the run is halted
 	unwanted context.CancelFunc
@@ -42,7 +43,7 @@ type run struct {
 }
 
 func newRun(s *slot) *run {
-	r := &run{Supervisor: s.Supervisor, slot: s, spec: s.spec, hello: s.hello, memory: s.memory, stale: make(chan struct{}, 1), ended: make(chan struct{})}
+	r := &run{Supervisor: s.Supervisor, slot: s, spec: s.spec, hello: s.hello, dial: s.dial, memory: s.memory, stale: make(chan struct{}, 1), ended: make(chan struct{})}
 	r.hurried, r.hurry = context.WithCancel(s.ctx)
 	r.wanted, r.unwanted = context.WithCancel(r.hurried)
 	var before []*run
@@ -120,7 +121,7 @@ func (r *run) open() (*upstream.Conn, error) {
 	eras := r.memory.eras
 	r.mu.Unlock()
 	for {
-		conn, err := r.dial(r.wanted, r.spec)
+		conn, err := r.connect()
 		if err != nil {
 			return nil, err
 		}
@@ -133,6 +134,13 @@ func (r *run) open() (*upstream.Conn, error) {
 		}
 		conn.Close()
 	}
+}
+
+func (r *run) connect() (*upstream.Conn, error) {
+	if r.dial != nil {
+		return upstream.Open(r.dial)
+	}
+	return r.take(r.wanted, r.spec)
 }
 
 func (r *run) greet(conn *upstream.Conn, eras *upstream.Eras) error {

@@ -23,7 +23,8 @@ type slot struct {
 	key     slotKey
 	spec    *launch.Spec
 	hello   upstream.Hello
-	session bool // it belongs to one client's session, whose state it may hold
+	dial    upstream.Dial // nil for the supervisor's own
+	session bool          // it belongs to one client's session, whose state it may hold
 	memory  *memory
 
 	ready     atomic.Pointer[upstream.Conn] // nil unless a call may be dispatched now

@@ -77,8 +77,8 @@ func (s *Supervisor) drop(p *spare) {
 	p.cancel()
 }
 
-// dial takes the spare process, or else spawns one.
-func (s *Supervisor) dial(ctx context.Context, spec *launch.Spec) (*upstream.Conn, error) {
+// take takes the spare process, or else spawns one.
+func (s *Supervisor) take(ctx context.Context, spec *launch.Spec) (*upstream.Conn, error) {
 	s.mu.Lock()
 	p := s.spares[spec.Key]
 	if p != nil {

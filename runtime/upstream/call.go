@@ -33,7 +33,6 @@ type Call struct {
 
 	conn     *Conn
 	id       int64
-	token    jsontext.Value // the caller's progress token; the server is given the call's id
 	deadline time.Time
 }
 
@@ -42,7 +41,7 @@ type Call struct {
 type Listener interface {
 	Answer(*wire.Message)
 	Fail(error)
-	Progress(wire.Frame)
+	Progress(*wire.Message)
 }
 
 // Compare orders the calls of one connection by when they were sent.
@@ -53,7 +52,6 @@ func (c *Conn) Send(call *Call) error { return c.sendAs(call, "") }
 
 // sendAs is Send under a version that has not been settled yet.
 func (c *Conn) sendAs(call *Call, version string) error {
-	call.token = call.Meta.Get("progressToken").Clone()
 	c.mu.Lock()
 	if c.calls == nil || len(c.calls) >= maxInFlight {
 		defer c.mu.Unlock()
@@ -74,7 +72,7 @@ func (c *Conn) sendAs(call *Call, version string) error {
 	var digits [20]byte
 	id := strconv.AppendInt(digits[:0], call.id, 10)
 	params, meta := call.Params, hello.meta(call.Meta, version)
-	if call.token != nil {
+	if meta.Get("progressToken") != nil { // two clients may use one token, so the server is given the call's id
 		meta = meta.With("progressToken", jsontext.Value(id).Clone())
 	}
 	if len(meta) > 0 || len(call.Meta) > 0 {
@@ -178,7 +176,7 @@ func (w *waiter) Fail(err error) {
 	close(w.done)
 }
 
-func (w *waiter) Progress(wire.Frame) {}
+func (w *waiter) Progress(*wire.Message) {}
 
 func (w *waiter) notified(m *wire.Message) {
 	if m.Method == wire.Acknowledged {

@@ -163,8 +163,8 @@ func (c *Conn) unasked(m *wire.Message, during int64) {
 	case m.Method == wire.Cancelled:
 		c.withdraw(m.Body.Get("requestId"))
 	case m.Method == wire.Progress:
-		if call != nil && call.token != nil {
-			call.Listener.Progress(wire.Request(nil, m.Method, m.Body.With("progressToken", call.token).Value(), m.Extra...))
+		if call != nil {
+			call.Listener.Progress(m)
 		}
 	case handler != nil && m.Method != wire.Acknowledged:
 		handler.Notified(m, call)

@@ -1,0 +1,202 @@
+package router
+
+import (
+	"errors"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"aura/runtime/supervisor"
+	"aura/runtime/upstream"
+	"aura/runtime/wire"
+)
+
+// forwarding is one request to a server on behalf of an exchange.
+type forwarding struct {
+	*exchange
+
+	request upstream.Call
+	conn    *upstream.Conn
+	// params is set if aura itself must make the retries that a stateless server may ask for.
+	params jsontext.Value
+	round  int
+}
+
+func (e *exchange) getPrompt(m *wire.Message) {
+	e.forward(m, target{upstream.Prompts, m.Body.Text("name")})
+}
+
+func (e *exchange) readResource(m *wire.Message) {
+	e.forward(m, target{upstream.Resources, m.Body.Text("uri")})
+}
+
+func (e *exchange) complete(m *wire.Message) {
+	ref := m.Body.Object("ref")
+	if err := ref.Misspelt("type", "name", "uri"); err != nil {
+		e.refuse(err)
+		return
+	}
+	t := target{upstream.Prompts, ref.Text("name")}
+	if ref.Text("type") == "ref/resource" {
+		t = target{upstream.Templates, ref.Text("uri")}
+	}
+	e.forward(m, t)
+}
+
+func (e *exchange) forward(m *wire.Message, t target) {
+	e.reach(m, t, (*exchange).dispatch, func(_ *wire.Message, err *wire.Error) { e.refuse(err) })
+}
+
+// dispatch sends the request to the item's server. If that has ended since it was found, it is started again.
+func (e *exchange) dispatch(m *wire.Message) {
+	it := e.item
+	if conn := it.ready(); conn != nil && e.send(conn, e.addressed(m.Body), m.Meta, m.Extra, 0) {
+		return
+	}
+	kept := m.Clone()
+	e.later(func() {
+		_, err := it.binding.lease.Start(e.ctx)
+		switch changed := err == nil && !it.stillListed(); {
+		case changed, errors.Is(err, supervisor.ErrReleased):
+			e.Fail(errors.New("it changed while this request waited, which was not sent; make it again"))
+		case err != nil:
+			e.Fail(err)
+		default:
+			same := *it
+			same.catalogue = it.binding.lease.Catalogue()
+			e.item = &same
+			e.dispatch(kept)
+		}
+	})
+}
+
+func (it *item) stillListed() bool {
+	for _, definition := range it.binding.lease.Catalogue().Lists[it.kind].Items {
+		if string(definition) == string(it.definition) {
+			return true
+		}
+	}
+	return it.tool == nil
+}
+
+// addressed returns a request's params with the name that the server knows.
+func (e *exchange) addressed(params wire.Object) wire.Object {
+	it, member := e.item, "name"
+	if it.kind >= upstream.Resources {
+		member = "uri"
+	}
+	switch {
+	case it.served == it.key:
+		return params
+	case e.method == wire.Complete:
+		return params.With("ref", params.Object("ref").With(member, wire.Quote(it.key)).Value())
+	}
+	return params.With(member, wire.Quote(it.key))
+}
+
+// send reports false if the connection had ended, so that nothing was sent.
+func (e *exchange) send(conn *upstream.Conn, params, meta, extra wire.Object, round int) bool {
+	b := e.item.binding
+	f := &forwarding{exchange: e, conn: conn, round: round}
+	if conn.Modern() {
+		if !e.modern || e.asked {
+			f.params = params.WithMeta(meta).Value()
+		}
+		if declared := meta.Get(mcp.MetaKeyClientCapabilities); declared != nil {
+			meta = meta.With(mcp.MetaKeyClientCapabilities, routable(declared))
+		} else if told := e.session.client.Load().hello; !e.modern && told.Capabilities != nil {
+			// What a stateless server asks for comes back to its caller, so even a shared one may be told all.
+			meta = meta.With(mcp.MetaKeyClientCapabilities, told.Capabilities).With(mcp.MetaKeyClientInfo, told.Client)
+		}
+		if level := e.session.logLevel(); !e.modern && level != "" {
+			meta = meta.With(mcp.MetaKeyLogLevel, wire.Quote(level))
+		}
+	} else if e.level != "" {
+		b.lease.SetLevel(e.level)
+	}
+	f.request = upstream.Call{Method: e.method, Params: params, Meta: meta, Extra: extra, Timeout: b.timeout(), Listener: f}
+	if e.method == wire.CallTool {
+		f.request.Tool = e.item.definition
+	}
+	b.lease.Use()
+	err := conn.Send(&f.request)
+	if errors.Is(err, upstream.ErrNotSent) {
+		return false
+	} else if err != nil {
+		e.Fail(err)
+		return true
+	}
+	e.mu.Lock()
+	cancelled := e.done
+	e.call = &f.request
+	e.mu.Unlock()
+	if cancelled {
+		f.request.Cancel(nil)
+	}
+	return true
+}
+
+// Fail implements [upstream.Listener].
+func (e *exchange) Fail(err error) { e.refuse(e.session.failure(e.item.binding.server.Name, err)) }
+
+// Progress implements [upstream.Listener].
+func (e *exchange) Progress(m *wire.Message) {
+	if out, token := e.stream(); token != nil {
+		chatter(out, wire.Request(nil, m.Method, m.Body.With("progressToken", token).Value(), m.Extra...))
+	}
+}
+
+// Answer implements [upstream.Listener].
+func (f *forwarding) Answer(m *wire.Message) {
+	if m.Error != nil {
+		f.relayError(m)
+		return
+	}
+	if f.params != nil && m.Body.Text("resultType") == inputRequired {
+		kept := m.Clone()
+		f.later(func() { f.supply(kept.Body) })
+		return
+	}
+	result, changed := f.translate(m.Body)
+	if !changed || m.Result.Kind() != '{' {
+		f.finish(m.Readdressed, m.Result, m.Body.Has("isError"))
+		return
+	}
+	f.finish(func(id jsontext.Value) wire.Frame { return wire.ResultOf(id, result, m.Extra...) }, m.Result, m.Body.Has("isError"))
+}
+
+func (f *forwarding) relayError(m *wire.Message) {
+	failure, from, to := m.Error, mcp.RESOURCE_NOT_FOUND, invalidParams
+	if !f.modern {
+		from, to = to, from
+	}
+	switch code := m.Err().Code; {
+	case f.method == wire.ReadResource && f.modern != f.conn.Modern() && code == from:
+		failure = wire.Members(failure).With("code", wire.Encode(to)).Value()
+	case f.method == wire.Complete && code == mcp.METHOD_NOT_FOUND:
+		f.result(wire.Object{}.With("completion", jsontext.Value(`{"values":[]}`))) // aura has said that it completes
+		return
+	}
+	f.finish(func(id jsontext.Value) wire.Frame { return wire.Failure(id, failure, m.Extra...) }, m.Error, true)
+}
+
+// translate returns a result as the client's era has it, with links that lead back to its server.
+func (f *forwarding) translate(result wire.Object) (_ wire.Object, changed bool) {
+	result, changed = f.relink(result)
+	switch modern := f.conn.Modern(); {
+	case f.modern && !modern:
+		if result = result.With("resultType", jsontext.Value(`"complete"`)); f.method == wire.ReadResource {
+			result = f.cacheable(result)
+		}
+	case !f.modern && modern:
+		result = result.Without("resultType", "ttlMs", "cacheScope")
+		if data := result.Get("structuredContent"); data != nil && data.Kind() != '{' { // the older era allows only objects
+			if result = result.Without("structuredContent"); len(wire.Elements(result.Get("content"))) == 0 {
+				result = result.With("content", textContent(string(data)).Get("content"))
+			}
+		}
+	default:
+		return result, changed
+	}
+	return result, true
+}

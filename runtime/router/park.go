@@ -1,0 +1,164 @@
+package router
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"aura/runtime/wire"
+)
+
+const (
+	statePrefix = "aura."
+	// parkLimit is how long a request waits for a stateless client to come back with its input.
+	parkLimit = 10 * time.Minute
+)
+
+// input is what a stateless client has been asked. Such a client cannot be sent a request, so it is answered with
+// input_required, and its exchange is parked until it makes the same request again. Guarded by exchange.mu.
+type input struct {
+	wanted []*wish
+	last   int
+	timer  *time.Timer
+	answer *wire.Message // if that came while the exchange was parked
+}
+
+type wish struct {
+	key      string
+	request  jsontext.Value
+	response chan jsontext.Value
+}
+
+func (in *input) keep(answer wire.Frame) {
+	in.answer = new(wire.Message)
+	_ = in.answer.ParseServer(answer.Bytes()) // aura has made it
+}
+
+func ours(state string) bool { return strings.HasPrefix(state, statePrefix) }
+
+// require asks a stateless client for input, and waits for its retry.
+func (e *exchange) require(ctx context.Context, method string, params jsontext.Value) (jsontext.Value, error) {
+	if params == nil {
+		params = jsontext.Value(wire.Empty)
+	}
+	w := &wish{request: wire.Object{}.With("method", wire.Quote(method)).With("params", params).Value(), response: make(chan jsontext.Value, 1)}
+	e.mu.Lock()
+	if e.input == nil {
+		e.input = &input{}
+	}
+	in := e.input
+	in.last++
+	w.key, in.wanted = strconv.Itoa(in.last), append(in.wanted, w)
+	e.mu.Unlock()
+	e.park()
+	defer func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		in.wanted = slices.DeleteFunc(in.wanted, func(other *wish) bool { return other == w })
+	}()
+	select {
+	case response := <-w.response:
+		return response, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-e.ctx.Done():
+		return nil, errors.New("the client's request has ended")
+	}
+}
+
+// park answers with all that is wanted, if anything is and the client is waiting.
+func (e *exchange) park() {
+	s, r := e.session, e.session.router
+	nonce := rand.Text()
+	state := statePrefix + nonce + "." + s.sign(nonce, e.method, wire.Members(e.kept))
+	e.mu.Lock()
+	out, id := e.out, e.id
+	if out == nil || len(e.input.wanted) == 0 {
+		e.mu.Unlock()
+		return
+	}
+	var requests wire.Object
+	for _, w := range e.input.wanted {
+		requests = requests.With(w.key, w.request)
+	}
+	e.out = nil
+	e.input.timer = time.AfterFunc(parkLimit, func() {
+		if r.unpark(state) != nil {
+			e.cancel(nil)
+		}
+	})
+	r.mu.Lock()
+	r.parked[state] = e
+	r.mu.Unlock()
+	e.mu.Unlock()
+	result := wire.Object{}.With("inputRequests", requests.Value()).With("requestState", wire.Quote(state))
+	out.Reply(wire.ResultOf(id, s.stamp(result, inputRequired)))
+}
+
+func (r *Router) unpark(state string) *exchange {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	e := r.parked[state]
+	delete(r.parked, state)
+	return e
+}
+
+// sign binds a state to the identity and to what was asked for.
+func (s *Session) sign(nonce, method string, params wire.Object) string {
+	holder := s.id
+	if s.caller.Sessionless {
+		holder = s.caller.Name + "\x00" + s.Plan().Project
+	}
+	// Numbers are left as they are, since the canonical form would round large ones together.
+	arguments := params.Get("arguments").Clone()
+	_ = arguments.Format(jsontext.ReorderRawObjects(true), jsontext.AllowInvalidUTF8(true))
+	mac := hmac.New(sha256.New, s.router.key)
+	fmt.Fprintf(mac, "%q %q %q %q %q %q", nonce, holder, method, params.Text("name"), params.Text("uri"), arguments)
+	return fmt.Sprintf("%x", mac.Sum(nil))
+}
+
+// resume joins a retry to its parked exchange. A state works once.
+func (s *Session) resume(state string, m *wire.Message, out Stream) *exchange {
+	nonce, signature, _ := strings.Cut(strings.TrimPrefix(state, statePrefix), ".")
+	var e *exchange
+	if hmac.Equal([]byte(signature), []byte(s.sign(nonce, m.Method, m.Body))) {
+		e = s.router.unpark(state)
+	}
+	if e == nil {
+		out.Reply(wire.Errorf(invalidParams, "this requestState has been used, has expired, or belongs to another request; make the request afresh").Frame(m.ID))
+		return nil
+	}
+	e.mu.Lock()
+	in := e.input
+	in.timer.Stop()
+	if e.done {
+		e.mu.Unlock()
+		if in.answer != nil {
+			out.Reply(in.answer.Readdressed(m.ID))
+		} else {
+			out.Reply(wire.Errorf(internalError, "the request was cancelled while it waited for input").Frame(m.ID))
+		}
+		return nil
+	}
+	e.out, e.id, e.token = out, m.ID.Clone(), m.Meta.Get("progressToken").Clone()
+	responses := m.Body.Object("inputResponses")
+	in.wanted = slices.DeleteFunc(in.wanted, func(w *wish) bool {
+		response := responses.Get(w.key)
+		if response != nil {
+			w.response <- response.Clone()
+		}
+		return response != nil
+	})
+	e.mu.Unlock()
+	e.park()
+	return e
+}

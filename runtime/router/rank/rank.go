@@ -1,0 +1,118 @@
+// Package rank orders short documents, such as tool definitions, by how well they match a query. It uses BM25F.
+package rank
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/blevesearch/snowballstem"
+	"github.com/blevesearch/snowballstem/english"
+)
+
+// The usual constants of BM25: how fast repeats stop counting, and how much length counts against a field.
+const k1, b = 1.2, 0.75
+
+const fields = 3
+
+// Document is the text of one thing, in fields of falling weight.
+type Document struct{ Name, Description, Detail string }
+
+// Index holds documents, numbered from 0 in the order of adding. Once they are added, it is safe for concurrent use.
+type Index struct {
+	postings map[string][]posting
+	lengths  [][fields]float64
+	totals   [fields]float64
+	stems    map[string]string
+}
+
+type posting struct {
+	document int32
+	counts   [fields]float32
+}
+
+// New returns an empty index.
+func New() *Index { return &Index{postings: map[string][]posting{}, stems: map[string]string{}} }
+
+// Add adds a document.
+func (x *Index) Add(document Document) {
+	number := int32(len(x.lengths))
+	var lengths [fields]float64
+	for field, text := range [fields]string{document.Name, document.Description, document.Detail} {
+		for _, word := range words(text) {
+			term, known := x.stems[word]
+			if !known {
+				term = stem(word)
+				x.stems[word] = term
+			}
+			list := x.postings[term]
+			if len(list) == 0 || list[len(list)-1].document != number {
+				list = append(list, posting{document: number})
+				x.postings[term] = list
+			}
+			list[len(list)-1].counts[field]++
+			lengths[field]++
+			x.totals[field]++
+		}
+	}
+	x.lengths = append(x.lengths, lengths)
+}
+
+// Search returns the numbers of the best documents, best first.
+func (x *Index) Search(query string, limit int) []int32 {
+	count, weights, scores := float64(len(x.lengths)), [fields]float64{3, 1, 0.3}, map[int32]float64{}
+	var terms []string
+	for _, word := range words(query) {
+		terms = append(terms, stem(word))
+	}
+	slices.Sort(terms)
+	for _, term := range slices.Compact(terms) {
+		list := x.postings[term]
+		rarity := math.Log(1 + (count-float64(len(list))+0.5)/(float64(len(list))+0.5))
+		for _, p := range list {
+			frequency := 0.0
+			for field, n := range p.counts {
+				if n > 0 {
+					frequency += weights[field] * float64(n) / (1 - b + b*x.lengths[p.document][field]*count/x.totals[field])
+				}
+			}
+			scores[p.document] += rarity * frequency / (k1 + frequency)
+		}
+	}
+	best := slices.SortedFunc(maps.Keys(scores), func(i, j int32) int { return cmp.Or(cmp.Compare(scores[j], scores[i]), cmp.Compare(i, j)) })
+	return best[:min(limit, len(best))]
+}
+
+// words splits at what is no letter or digit, within camelCase, and between ideographs.
+func words(text string) []string {
+	var spaced strings.Builder
+	previous := ' '
+	for _, r := range text {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) || r > unicode.MaxLatin1 && (unicode.Is(unicode.Han, r) || unicode.Is(unicode.Han, previous)) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	return slices.DeleteFunc(strings.FieldsFunc(spaced.String(), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r)
+	}), filler)
+}
+
+// filler reports the words that tell nothing, though among few documents they may be rare.
+func filler(word string) bool {
+	switch word {
+	case "a", "an", "and", "are", "for", "from", "i", "in", "is", "it", "me", "my", "of", "on", "or", "that", "the", "this", "to", "with":
+		return true
+	}
+	return false
+}
+
+func stem(word string) string {
+	env := snowballstem.NewEnv(word)
+	english.Stem(env)
+	return env.Current()
+}

@@ -1,0 +1,97 @@
+// Package router serves a plan's servers to a client as one server, whichever era each of them speaks.
+package router
+
+import (
+	"crypto/rand"
+	"hash/maphash"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/server"
+
+	"aura/config/home"
+	"aura/resolver"
+	"aura/runtime/gate"
+	"aura/runtime/launch"
+	"aura/runtime/supervisor"
+	"aura/runtime/wire"
+)
+
+// Options are what a router joins.
+type Options struct {
+	Supervisor *supervisor.Supervisor
+	Gate       *gate.Gate
+	// Expand says how to start one of a plan's servers, or why it cannot start.
+	Expand  func(*resolver.Server, *resolver.Plan, home.Env) (*launch.Spec, error)
+	Version string // aura's
+}
+
+// Router is shared by all sessions of one process.
+type Router struct {
+	options Options
+	self    jsontext.Value // aura's name and version
+	key     []byte         // signs request states
+	seed    maphash.Seed
+
+	mu     sync.Mutex
+	parked map[string]*exchange // by request state
+}
+
+// New returns a router.
+func New(options Options) *Router {
+	self := wire.Object{}.With("name", wire.Quote("aura")).With("version", wire.Quote(options.Version)).Value()
+	return &Router{options: options, self: self, key: []byte(rand.Text()), seed: maphash.MakeSeed(), parked: map[string]*exchange{}}
+}
+
+// Caller is who a session is for.
+type Caller struct {
+	Name    string // the identity; empty takes the client's own word
+	Setting Setting
+	Scope   Scope
+	Out     Stream // gets what belongs to no request; may be nil, and Serve sets it
+
+	Sessionless bool // it shares its processes with all callers of the same Name, and may leave them running
+	Yes         bool // the user has answered any ask beforehand
+	Unattended  bool // nobody can answer `aura approve`
+
+	// Projects lists the projects that the identity can reach, for whoami. It may be nil.
+	Projects func() []string
+	// Roots, if set, is given the folders of the client's roots, and may call Reload. Requests wait for it.
+	Roots func(folders []string)
+	// Own, if set, is served in place of the plan's servers.
+	Own *Own
+}
+
+// Setting is what a session serves.
+type Setting struct {
+	Plan    *resolver.Plan
+	Env     home.Env
+	Problem error    // why the files give no plan at present, while Plan is the last that was good
+	Notices []string // what waits for the user; nil means the plan's
+}
+
+// Own is a server of aura's own operations. It is served as "aura", with no prefix, through the gate.
+type Own struct {
+	Server   *server.MCPServer
+	Toolsets map[string][]string // globs of its tools and prompts, and beginnings of its resources' URIs
+	// Check, if set, may refuse a call before anybody is asked about it.
+	Check func(tool string, arguments jsontext.Value) error
+	// Relays are tools that only make another call, which is gated itself. The gate takes them for read-only.
+	Relays []string
+}
+
+// Stream leads to a client. Its methods are called from any goroutine, must not block, and must not keep the frame.
+// One that has a method Congested() bool is spared progress and logs while that is true.
+type Stream interface {
+	// Send carries a notification or a request.
+	Send(wire.Frame)
+	// Reply ends a request, exactly once. The frame is nil if the request was cancelled.
+	Reply(wire.Frame)
+}
+
+// chatter sends what a client that has fallen behind can do without.
+func chatter(out Stream, frame wire.Frame) {
+	if slow, ok := out.(interface{ Congested() bool }); out != nil && (!ok || !slow.Congested()) {
+		out.Send(frame)
+	}
+}

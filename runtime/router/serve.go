@@ -1,0 +1,107 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"aura/runtime/wire"
+)
+
+// lastWrites is how long what is queued for a client that has hung up its own side may take to be read.
+const lastWrites = 5 * time.Second
+
+// Serve reads the client's messages, one a line, until it hangs up or the session ends. Then it closes both.
+func (s *Session) Serve(conn io.ReadWriteCloser) {
+	out := lines{wire.NewWriter(conn, func(error) { _ = conn.Close() })}
+	s.mu.Lock()
+	s.out = out
+	s.mu.Unlock()
+	hangUp := sync.OnceFunc(func() {
+		s.Close()
+		select {
+		case <-out.Drained():
+		case <-time.After(lastWrites):
+		}
+		_ = conn.Close()
+	})
+	defer hangUp()
+	defer context.AfterFunc(s.ctx, hangUp)()
+	var m wire.Message
+	for reader := wire.NewReader(conn); ; {
+		line, err := reader.Next()
+		if err == nil {
+			s.receive(&m, line, out)
+		} else if large, ok := errors.AsType[wire.TooLarge](err); ok {
+			out.Reply(large.Frame())
+		} else {
+			return
+		}
+	}
+}
+
+func (s *Session) receive(m *wire.Message, data []byte, out Stream) {
+	messages := wire.Batch(data)
+	if len(messages) == 0 {
+		if err := m.Parse(data); err != nil {
+			out.Reply(err.Frame(m.ID))
+		} else {
+			s.handle(m, out)
+		}
+		return
+	}
+	all := &batch{Stream: out, due: 1}
+	for _, message := range messages {
+		err := m.Parse(message)
+		if err != nil || m.IsRequest() {
+			all.expect()
+		}
+		if err != nil {
+			all.Reply(err.Frame(m.ID))
+		} else {
+			s.handle(m, all)
+		}
+	}
+	all.Reply(nil)
+}
+
+// lines is a stream of one message a line. A failure to write closes the connection, which Serve sees.
+type lines struct{ *wire.Writer }
+
+func (l lines) Send(frame wire.Frame) { _ = l.Write(frame) }
+
+func (l lines) Reply(frame wire.Frame) {
+	if frame != nil {
+		l.Send(frame)
+	}
+}
+
+// batch gathers the answers to an array of requests.
+type batch struct {
+	Stream
+
+	mu      sync.Mutex
+	due     int
+	answers []jsontext.Value
+}
+
+func (b *batch) expect() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.due++
+}
+
+func (b *batch) Reply(frame wire.Frame) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if frame != nil {
+		b.answers = append(b.answers, frame.Bytes())
+	}
+	if b.due--; b.due == 0 && len(b.answers) > 0 {
+		b.Stream.Reply(wire.Frame{wire.Array(b.answers)})
+	}
+}

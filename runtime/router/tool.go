@@ -1,0 +1,92 @@
+package router
+
+import (
+	"context"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"aura/runtime/gate"
+	"aura/runtime/upstream"
+	"aura/runtime/wire"
+)
+
+func (e *exchange) callTool(m *wire.Message) {
+	name, arguments, search := m.Body.Text("name"), m.Body.Get("arguments"), e.session.caller.Scope.Search
+	switch kind := arguments.Kind(); {
+	case name == "":
+		e.refuse(wire.Errorf(invalidParams, `the call has no "name"`))
+	case kind != 0 && kind != '{' && kind != 'n':
+		e.refuse(wire.Errorf(invalidParams, `"arguments" must be an object`))
+	case name == whoamiName:
+		e.later(e.whoami)
+	case search && name == searchName:
+		e.searchTools(wire.Members(arguments))
+	case search && name == callName:
+		e.callWrapped(m, wire.Members(arguments))
+	default:
+		e.callNamed(m, name)
+	}
+}
+
+func (e *exchange) callNamed(m *wire.Message, name string) {
+	e.reach(m, target{upstream.Tools, name}, (*exchange).admit, func(m *wire.Message, err *wire.Error) {
+		s := e.session
+		s.setup.Load().checkpoint.Refuse(s.client.Load().name, name, m.Body.Get("arguments"), err.Message)
+		e.refuse(err)
+	})
+}
+
+// admit takes a call through the gate, and dispatches it if it passes.
+func (e *exchange) admit(m *wire.Message) {
+	s, it, arguments := e.session, e.item, m.Body.Get("arguments")
+	checkpoint, client := it.binding.checkpoint, s.client.Load().name
+	if own := s.caller.Own; own != nil && own.Check != nil {
+		if err := own.Check(it.key, arguments); err != nil {
+			checkpoint.Refuse(client, it.served, arguments, err.Error())
+			e.text(err.Error(), true)
+			return
+		}
+	}
+	call := gate.Call{Tool: it.tool, Client: client, Arguments: arguments, Yes: s.caller.Yes, Unattended: s.caller.Unattended}
+	if e.mayElicit() {
+		call.Elicit = func(ctx context.Context, params jsontext.Value) (jsontext.Value, error) {
+			return e.ask(ctx, wire.Elicit, params, nil)
+		}
+	}
+	// The verdict comes before Admit returns, unless a person is asked. Only then is the message copied.
+	// Whichever of the two sides is second goes on.
+	var v struct {
+		ticket  *gate.Ticket
+		refusal *gate.Refusal
+		kept    *wire.Message
+	}
+	proceed := func(m *wire.Message) {
+		if v.refusal != nil {
+			e.text(v.refusal.Message, true)
+		} else if e.hold(v.ticket) {
+			e.asked = v.kept != nil
+			e.dispatch(m)
+		}
+	}
+	checkpoint.Admit(e.ctx, call, func(ticket *gate.Ticket, refusal *gate.Refusal) {
+		if v.ticket, v.refusal = ticket, refusal; e.handoff.Add(1) == 2 {
+			proceed(v.kept)
+		}
+	})
+	if e.handoff.Load() == 0 {
+		v.kept = m.Clone()
+	}
+	if e.handoff.Add(1) == 2 {
+		proceed(m)
+	}
+}
+
+// mayElicit reports whether the client can show its user a form.
+func (e *exchange) mayElicit() bool {
+	declared := e.capabilities().Get("elicitation")
+	if declared.Kind() != '{' {
+		return false
+	}
+	modes := wire.Members(declared)
+	return modes.Has("form") || !modes.Has("url")
+}
