@@ -1,0 +1,168 @@
+package gateway
+
+import (
+	"bytes"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"aura/runtime/router"
+	"aura/runtime/token"
+	"aura/runtime/wire"
+)
+
+const (
+	typeJSON   = "application/json"
+	typeEvents = "text/event-stream"
+
+	maxBatch = 100
+	// upFront is how much of a body's stated length is allocated before any of it has come.
+	upFront = 2 << 20
+)
+
+// readMessages reads a POST's message, or the several that a client of 2025-03-26 may put in an array.
+func readMessages(w http.ResponseWriter, r *http.Request) (messages []wire.Message, batch bool, why *refusal) {
+	body, why := readBody(w, r)
+	if why != nil {
+		return nil, false, why
+	}
+	body = bytes.TrimPrefix(body, []byte("\ufeff"))
+	parts := wire.Batch(body)
+	if len(parts) > maxBatch {
+		return nil, false, refusef(http.StatusBadRequest, "a batch may hold %d messages, and this one has %d", maxBatch, len(parts))
+	}
+	messages = make([]wire.Message, max(len(parts), 1))
+	for i := range messages {
+		if parts != nil {
+			body = parts[i]
+		}
+		if err := messages[i].Parse(body); err != nil {
+			return nil, false, malformed(&messages[i], err)
+		}
+	}
+	return messages, parts != nil, nil
+}
+
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, *refusal) {
+	// No web page can send this type to another origin without asking first.
+	if kind, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(kind), typeJSON) {
+		return nil, refusef(http.StatusUnsupportedMediaType, `send the message with "Content-Type: %s"`, typeJSON)
+	}
+	var err error = &http.MaxBytesError{}
+	var body bytes.Buffer
+	if r.ContentLength <= wire.MaxMessage {
+		body.Grow(int(min(max(r.ContentLength, 0), upFront)) + bytes.MinRead)
+		_, err = body.ReadFrom(http.MaxBytesReader(w, r.Body, wire.MaxMessage))
+	}
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, refusef(http.StatusRequestEntityTooLarge, "%v", wire.TooLarge{})
+	} else if err != nil {
+		return nil, refusef(http.StatusBadRequest, "the request was cut short: %v", err)
+	}
+	return body.Bytes(), nil
+}
+
+// takesEvents reports whether a client can read an event stream.
+func takesEvents(r *http.Request) bool {
+	accept := strings.Join(r.Header["Accept"], ",")
+	return accept == "" || strings.Contains(accept, typeEvents) || strings.Contains(accept, "*/*") || strings.Contains(accept, "text/*")
+}
+
+// parseScope reads a URL's query. It refuses what it does not know, since a slip would otherwise serve every tool.
+func parseScope(query string) (scope router.Scope, why *refusal) {
+	values, err := url.ParseQuery(query)
+	if err != nil {
+		return scope, refusef(http.StatusBadRequest, "the URL's query cannot be read: %v", err)
+	}
+	for name, given := range values {
+		text := strings.Join(given, ",")
+		names := strings.Fields(strings.ReplaceAll(text, ",", " "))
+		switch {
+		case name != "toolset" && name != "tools" && name != "search":
+			return scope, refusef(http.StatusBadRequest, "unknown parameter %.40q in the URL; use toolset=A,B, tools=A,B or search=1", name)
+		case name == "search":
+			if scope.Search = text == "1" || text == "true" || text == ""; !scope.Search && text != "0" && text != "false" {
+				return scope, refusef(http.StatusBadRequest, "search is 1 or 0, not %.40q", text)
+			}
+		case len(names) == 0:
+			return scope, refusef(http.StatusBadRequest, "%s= names nothing; give it a name, or leave it out to have every tool", name)
+		case name == "toolset":
+			scope.Toolsets = names
+		default:
+			scope.Tools = names
+		}
+	}
+	return scope, nil
+}
+
+// permit holds messages to what their token can do. On /internal/mcp each operation states what it needs.
+func (s *session) permit(messages []wire.Message) *refusal {
+	for i := range messages {
+		m, needed := &messages[i], token.Read
+		if !m.IsRequest() || s.path == internalPath {
+			continue
+		}
+		switch m.Method {
+		case wire.Initialize, wire.Discover, wire.Ping:
+			continue
+		case wire.CallTool:
+			needed = token.Call
+		}
+		if !s.who.Allows(needed) && (needed != token.Call || !s.onlyReads(m.Body.Text("name"))) {
+			why := lacks(s.who, needed)
+			why.id = m.ID
+			return why
+		}
+	}
+	return nil
+}
+
+// onlyReads reports whether a tool is one of aura's own, which tells the token nothing that it cannot read.
+func (s *session) onlyReads(tool string) bool {
+	return tool == "whoami" || tool == "search_tools" && s.search && s.who.Allows(token.Read)
+}
+
+// checkStateless holds a message of the stateless era to the headers that repeat it, by which a proxy may have judged it.
+func checkStateless(r *http.Request, m *wire.Message, version string) *refusal {
+	stated := r.Header.Get(mcp.HeaderProtocolVersion)
+	var mismatch error
+	switch {
+	case version == "" || m.Meta.Get(mcp.MetaKeyClientCapabilities).Kind() != '{':
+		return malformed(m, wire.Errorf(mcp.INVALID_PARAMS, "a request with no session needs %q and %q in its params._meta",
+			mcp.MetaKeyProtocolVersion, mcp.MetaKeyClientCapabilities))
+	case stated != version:
+		mismatch = mcp.HeaderMismatchError{Header: mcp.HeaderProtocolVersion, Reason: "it must repeat the version in params._meta"}
+	default:
+		mismatch = mcp.ValidateStandardHeadersFunc(r.Header.Get, version, mcp.MCPMethod(m.Method), func() (string, bool) {
+			if m.Method == wire.ReadResource {
+				return m.Body.Text("uri"), true
+			}
+			return m.Body.Text("name"), true
+		})
+	}
+	return mismatched(m, mismatch)
+}
+
+// checkArguments does the same for the arguments that a tool wants repeated.
+func (s *session) checkArguments(r *http.Request, m *wire.Message) *refusal {
+	if m.Method != wire.CallTool {
+		return nil
+	}
+	tool := wire.Mirrored(s.router.Tool(m.Body.Text("name")))
+	if tool == nil {
+		return nil
+	}
+	return mismatched(m, mcp.ValidateParamHeadersLookup(func(name string) (string, bool) {
+		return r.Header.Get(name), r.Header.Values(name) != nil
+	}, tool, []byte(m.Params)))
+}
+
+func mismatched(m *wire.Message, err error) *refusal {
+	if err == nil {
+		return nil
+	}
+	return malformed(m, wire.Errorf(mcp.HEADER_MISMATCH, "%.500s", err.Error()))
+}
