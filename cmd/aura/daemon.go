@@ -24,7 +24,7 @@ import (
 
 // daemonCommands are the commands that serve a project and watch over its processes.
 func daemonCommands() []command {
-	return slices.Concat(processCommands(), []command{doctorCommand(), hookCommand()})
+	return slices.Concat([]command{serveCommand()}, processCommands(), []command{doctorCommand(), hookCommand()})
 }
 
 // daemonFastPath runs the commands that only aura itself types, without building the CLI.

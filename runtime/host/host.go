@@ -14,6 +14,7 @@ import (
 	"aura/runtime/gate"
 	"aura/runtime/login"
 	"aura/runtime/process"
+	"aura/runtime/router"
 	"aura/runtime/secret"
 	"aura/runtime/supervisor"
 	"aura/runtime/view"
@@ -45,18 +46,20 @@ type Host struct {
 	shell      *login.Shell
 	views      *view.Views
 	supervisor *supervisor.Supervisor
+	router     *router.Router
 
 	ctx    context.Context // of work that no caller waits for
 	cancel context.CancelFunc
 	work   sync.WaitGroup
 
-	mu      sync.Mutex
-	changed chan struct{} // nil while nobody waits
+	mu       sync.Mutex
+	sessions map[*router.Session]*view.View
+	changed  chan struct{} // nil while nobody waits
 }
 
 // New returns a host, which must be closed. It starts no process and touches no file.
 func New(options Options) *Host {
-	h := &Host{options: options, log: options.Log, masker: secret.NewMasker()}
+	h := &Host{options: options, log: options.Log, masker: secret.NewMasker(), sessions: map[*router.Session]*view.View{}}
 	if h.log == nil {
 		h.log = slog.New(slog.DiscardHandler)
 	}
@@ -76,6 +79,7 @@ func New(options Options) *Host {
 		cache = ""
 	}
 	h.supervisor = supervisor.New(supervisor.Options{Dial: h.dial, CacheDir: cache, OnEvent: h.record, Idle: idle})
+	h.router = router.New(router.Options{Supervisor: h.supervisor, Gate: h.Gate, Expand: h.views.Expand, Version: options.Version})
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.work.Go(func() { h.expire(idle) })
 	return h
@@ -128,7 +132,9 @@ func (h *Host) announce() {
 
 // Close ends every session, and returns once every server has stopped.
 func (h *Host) Close() {
+	h.mu.Lock()
 	h.cancel()
+	h.mu.Unlock()
 	h.views.Close()
 	h.supervisor.Close()
 	h.work.Wait()

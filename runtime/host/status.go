@@ -13,6 +13,7 @@ import (
 	"aura/resolver"
 	"aura/runtime/login"
 	"aura/runtime/pin"
+	"aura/runtime/router"
 	"aura/runtime/supervisor"
 	"aura/runtime/upstream"
 	"aura/runtime/view"
@@ -71,7 +72,7 @@ func (h *Host) Status(ctx context.Context, dir string, env home.Env) Status {
 // StatusOf is Status for files that have just been read.
 func (h *Host) StatusOf(s *view.Snapshot) Status {
 	status := Status{
-		Project: s.Plan.Project, Variables: s.Origins, Diagnostics: s.Diagnostics, Notices: s.Notices,
+		Project: s.Plan.Project, Clients: h.connected(s.Plan.Project), Variables: s.Origins, Diagnostics: s.Diagnostics, Notices: s.Notices,
 		Stale: s.Problem != nil && s.Project != nil,
 	}
 	if _, explained := errors.AsType[*diag.Failure](s.Problem); s.Problem != nil && !explained {
@@ -115,17 +116,23 @@ func (h *Host) serverStatus(s *view.Snapshot, server *resolver.Server, processes
 	}
 	spec, failure := s.Spec(server)
 	ours := processOf(server, s.Plan)
+	var catalogue *upstream.Catalogue
 	for _, p := range processes {
 		if !ours(p.Spec) {
 			continue
 		}
 		status.add(p)
+		catalogue = cmp.Or(catalogue, p.Catalogue)
 		// The failure of a definition that nobody has any more is history.
 		if p.State == supervisor.Failed && (p.Clients > 0 || spec != nil && p.Spec.Key == spec.Key) {
 			failure = p.Err
 		}
 	}
 	slices.Sort(status.PIDs)
+	if catalogue != nil {
+		status.Version = cmp.Or(status.Version, wire.Members(catalogue.Greeting.Server).Text("version"))
+		status.Tools, status.Warnings = len(catalogue.Lists[upstream.Tools].Items), router.Warnings(server, catalogue)
+	}
 	switch {
 	case failure == nil:
 	case status.State == Idle:
@@ -142,15 +149,5 @@ func (s *Server) add(p supervisor.Process) {
 	}
 	if p.PID != 0 {
 		s.PIDs = append(s.PIDs, p.PID)
-	}
-	if p.Catalogue == nil {
-		return
-	}
-	s.Version = cmp.Or(s.Version, wire.Members(p.Catalogue.Greeting.Server).Text("version"))
-	s.Tools = max(s.Tools, len(p.Catalogue.Lists[upstream.Tools].Items))
-	for _, list := range p.Catalogue.Lists {
-		if list.Warning != "" && !slices.Contains(s.Warnings, list.Warning) {
-			s.Warnings = append(s.Warnings, list.Warning)
-		}
 	}
 }

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"aura/config/home"
+	"aura/runtime/bridge"
+	"aura/runtime/link"
+	"aura/runtime/wire"
+)
+
+func serveCommand() command {
+	return command{
+		name: "serve", run: serve,
+		summary: "Serve this project's servers as one MCP server: what a client runs",
+		details: "It speaks MCP on stdin and stdout, through the daemon, which it starts if need be. The project is found from -C, " +
+			"the client's own variable, the current folder, then the client's roots.",
+		flags: []cli.Flag{
+			&cli.StringSliceFlag{Name: "toolset", Usage: "serve only this `LIST` of toolsets or servers"},
+			&cli.StringSliceFlag{Name: "tools", Usage: "serve only this `LIST` of tools, besides those of --toolset"},
+			switchFlag("search", "list only search_tools, call_tool and whoami, to save the model's context"),
+			switchFlag("internal", "serve aura's own operations in place of the project's servers"),
+		},
+		examples: []string{"aura serve", "aura serve --toolset review"},
+	}
+}
+
+func serve(c *invocation) error {
+	client, err := c.link()
+	if err != nil {
+		return err
+	}
+	hello := link.Hello{Kind: link.Session, Toolsets: c.list("toolset"), Tools: c.list("tools"), Search: c.flags.Bool("search")}
+	for flag, names := range map[string][]string{"toolset": hello.Toolsets, "tools": hello.Tools} {
+		if c.flags.IsSet(flag) && len(names) == 0 { // an unset variable in a client's entry must not serve everything
+			return c.usagef("--%s names nothing", flag)
+		}
+	}
+	if c.flags.Bool("internal") {
+		hello.Kind = link.Internal
+	}
+	if named := clientFolder(c.env); !c.dirGiven && named != "" {
+		client.Dir = named
+	} else {
+		hello.Roots = !c.dirGiven
+	}
+	if c.interactive {
+		c.notef("This is what an MCP client runs, and it now waits for one. `aura connect CLIENT` sets one up; `aura tools` lists what it would see.")
+	}
+	// Starting up leaves garbage, and a bridge allocates too little for a collection ever to come.
+	defer time.AfterFunc(settleTime, debug.FreeOSMemory).Stop()
+	return bridge.Run(c.ctx, bridge.Options{
+		In: c.stdin, Out: c.stdout, Daemon: sessions{client, hello}, MaxMessage: wire.MaxMessage, Gone: bridge.Unread(os.Stdout),
+	})
+}
+
+// settleTime keeps a bridge's one collection out of the way of its client's first requests.
+const settleTime = 250 * time.Millisecond
+
+// clientFolder returns the project's folder, if the client names it in a variable of its own.
+func clientFolder(env home.Env) string {
+	workspaces := env["WORKSPACE_FOLDER_PATHS"]
+	first, _, _ := strings.Cut(workspaces, ",")
+	for _, dir := range []string{env["CLAUDE_PROJECT_DIR"], workspaces, first} {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && filepath.IsAbs(dir) {
+			return dir
+		}
+	}
+	return ""
+}
+
+// sessions opens one session after another for a bridge.
+type sessions struct {
+	*link.Client
+
+	hello link.Hello
+}
+
+func (s sessions) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
+	return s.Client.Dial(ctx, s.hello)
+}

@@ -1,0 +1,53 @@
+package daemon
+
+import (
+	"net"
+	"sync"
+
+	"aura/runtime/host"
+	"aura/runtime/link"
+	"aura/runtime/router"
+	"aura/runtime/wire"
+)
+
+// converse serves MCP on a connection until its client leaves, or the daemon does.
+func (d *daemon) converse(conn *net.UnixConn, hello *link.Hello) {
+	session, err := d.open(hello)
+	if err != nil {
+		d.reply(conn, link.Outcome(nil, err))
+		return
+	}
+	defer session.Close()
+	if !d.reply(conn, link.Reply{}) {
+		return
+	}
+	farewell := func() {
+		select {
+		case <-d.leaving:
+			session.Send(wire.Frame{{link.FarewellMark}, wire.Encode(d.farewell)})
+		case <-session.Done():
+		}
+	}
+	session.Serve(served{conn, sync.OnceFunc(func() { d.handlers.Go(farewell) })})
+}
+
+// served is a connection that tells when a session has begun to serve it, and so can send on it.
+type served struct {
+	*net.UnixConn
+
+	begun func()
+}
+
+func (s served) Read(p []byte) (int, error) {
+	s.begun()
+	return s.UnixConn.Read(p)
+}
+
+func (d *daemon) open(hello *link.Hello) (*router.Session, error) {
+	dir, env := string(hello.Dir), hello.Environment()
+	caller := router.Caller{
+		Name: hello.Name, Scope: router.Scope{Toolsets: hello.Toolsets, Tools: hello.Tools, Search: hello.Search},
+		Sessionless: hello.Sessionless, Yes: hello.Yes, Unattended: hello.Unattended,
+	}
+	return d.host.Open(d.ctx, host.Client{Dir: dir, Guess: hello.Roots, Env: env, Caller: caller})
+}
