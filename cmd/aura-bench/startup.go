@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"regexp"
 	"strconv"
 	"time"
@@ -13,22 +12,35 @@ var _ = section("startup", "What every command pays to start", func(b *bench) {
 	b.info("`true`, the cost of any process", show(median(rounds, func() { output(u.program("true")) })))
 	b.info("`aura --version`", show(median(rounds, func() { u.expect("aura", "--version") })))
 
-	// These packages are linked only for the built-in servers and OpenAPI.
-	builtin := regexp.MustCompile(`builtin|openapi|blevesearch|Roaring|bitset|bbolt|json-iterator|ledongthuc|yaml|x/net/html|jsonschema/v6`)
-	line := regexp.MustCompile(`(?m)^init (\S+) @\S+ ms, (\S+) ms clock`)
-	var all, theirs []time.Duration
-	for range rounds {
+	traces := make([]string, rounds)
+	for i := range traces {
 		cmd := u.command("--version")
-		cmd.Env = append(cmd.Env, "GODEBUG=inittrace=1")
-		var sum, part time.Duration
-		for _, match := range line.FindAllStringSubmatch(string(must(cmd.CombinedOutput())), -1) {
-			took := time.Duration(must(strconv.ParseFloat(match[2], 64)) * float64(time.Millisecond))
-			sum += took
-			if builtin.MatchString(match[1]) {
-				part += took
+		cmd.Env = append([]string{"GODEBUG=inittrace=1"}, cmd.Env...)
+		traces[i] = string(must(cmd.CombinedOutput()))
+	}
+	for _, group := range []struct{ name, packages string }{
+		{"all packages", `\S`},
+		{"jsonschema/v5, which checks configs", `jsonschema/v5`},
+		{"jsonschema/v6, which mcp-go's server imports", `jsonschema/v6`},
+		{"what only the built-in servers and OpenAPI use", `builtin|openapi|blevesearch|Roaring|bitset|snappy|json-iterator|ledongthuc|yaml|x/net/html|x/text/encoding/`},
+	} {
+		line := regexp.MustCompile(`(?m)^init \S*(?:` + group.packages + `)\S* @\S+ ms, (\S+) ms clock, (\d+) bytes`)
+		times, allocated := make([]time.Duration, rounds), mebibytes(0)
+		for i, trace := range traces {
+			for _, match := range line.FindAllStringSubmatch(trace, -1) {
+				times[i] += must(time.ParseDuration(match[1] + "ms"))
+				allocated += mebibytes(must(strconv.Atoi(match[2]))) / mebibytes(rounds<<20)
 			}
 		}
-		all, theirs = append(all, sum), append(theirs, part)
+		b.info("initialising "+group.name, show(middle(times))+", "+allocated.String()+" allocated")
 	}
-	b.info("initialising packages", fmt.Sprintf("%s, of which the built-in servers and OpenAPI %s", show(middle(all)), show(middle(theirs))))
+
+	// The bridge is the same program whatever the project serves, so a server in the daemon must not show in it.
+	for _, project := range []struct{ name, servers string }{{"no server", ""}, {"`files` and `knowledge`", `"files":{"use":"files"},"knowledge":{"use":"knowledge"}`}} {
+		u.configure(`{"mcp":{` + project.servers + `}}`)
+		c := u.serve()
+		c.tools()
+		_, private := memory(c.pid)
+		b.info("a bridge's private memory, with "+project.name, private.String())
+	}
 })
