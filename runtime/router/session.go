@@ -155,3 +155,11 @@ func (s *Session) changes() <-chan struct{} {
 	defer s.mu.Unlock()
 	return s.changed
 }
+
+// Name returns who is calling, or "" if that is not known yet.
+func (s *Session) Name() string {
+	if c := s.client.Load(); c != nil {
+		return c.name
+	}
+	return s.caller.Name
+}
