@@ -16,7 +16,7 @@ share: build
 	"$(AURA)" completion zsh > $(SHARE)/zsh/site-functions/_aura
 	"$(AURA)" completion fish > $(SHARE)/fish/vendor_completions.d/aura.fish
 	{ printf '%% AURA 1 "" "aura $(VERSION)"\n\n# NAME\n\naura - declare, lock and serve the MCP servers of a project\n\n'; \
-	  sed -e '1s/.*/# DESCRIPTION/' -e '/^<!--/d' -e 's/^## /# /' -e 's/^### /## /' docs/commands.md; } \
+	  sed -e '1s/.*/# DESCRIPTION/' -e '/^<!--/d' docs/commands.md; } \
 	| $(GO) tool go-md2man > $(SHARE)/man/man1/aura.1
 
 install: share ## Install aura, its completions and its man page under PREFIX (default /usr/local)

@@ -125,6 +125,9 @@ func (c *invocation) flagValues(flag cli.DocGenerationFlag) []offer {
 	if flag == nil {
 		return nil
 	}
+	if listed := regexp.MustCompile("`: (\\w+(?:, \\w+)* or \\w+)$").FindStringSubmatch(flag.GetUsage()); listed != nil {
+		return c.operandOffers(strings.NewReplacer(", ", "|", " or ", "|").Replace(listed[1]))
+	}
 	return c.operandOffers(placeholder(flag))
 }
 

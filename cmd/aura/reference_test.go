@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"aura/runtime/control"
+	"aura/runtime/control/assistant"
 	"aura/testdata/harness"
 )
 
@@ -75,4 +77,35 @@ func describeCommand(cmd command) string {
 		text += tableRow("`"+spelling+"`", plain.Replace(meaning))
 	}
 	return text + "\n```sh\n" + strings.Join(cmd.examples, "\n") + "\n```\n"
+}
+
+func TestReferenceOfOperations(t *testing.T) {
+	var page strings.Builder
+	page.WriteString("\n## Operations\n\nThose with no toolset are on `/api/v1` alone. Arguments in bold are required.\n")
+	page.WriteString(tableHead("Toolset", "Name", "Method", "Needs", "Arguments", "Does"))
+	table := slices.DeleteFunc(new(control.Service).Operations(), func(op control.Operation) bool { return op.Needs == control.Owner })
+	slices.SortStableFunc(table, func(a, b control.Operation) int { return strings.Compare(a.Toolset, b.Toolset) })
+	for _, op := range table {
+		schema, err := op.InputSchema()
+		if err != nil {
+			t.Fatal(err)
+		}
+		var arguments, needs []string
+		for _, name := range schema.PropertyOrder {
+			if slices.Contains(schema.Required, name) {
+				name = "**" + name + "**"
+			}
+			arguments = append(arguments, name)
+		}
+		for _, capability := range op.Capabilities() {
+			needs = append(needs, string(capability))
+		}
+		method := map[bool]string{true: "GET", false: "POST"}[op.ReadOnly]
+		page.WriteString(tableRow(op.Toolset, "`"+op.Name+"`", method, strings.Join(needs, " or "), strings.Join(arguments, ", "), op.Summary))
+	}
+	page.WriteString("\n## Resources\n" + tableHead("Toolset", "Address", "Holds"))
+	for _, resource := range assistant.Resources() {
+		page.WriteString(tableRow(resource.Toolset, "`"+resource.URI+"`", resource.About))
+	}
+	checkGenerated(t, "api.md", page.String())
 }

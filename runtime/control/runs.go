@@ -1,8 +1,10 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -16,7 +18,84 @@ const (
 	mostKept     = 256       // ended runs, of all callers
 	mostKeptSize = 128 << 20 // bytes of their results
 	keptFor      = time.Hour
+	usualWait    = 30 // seconds
+	longestWait  = 600
 )
+
+// RunResultName is the operation whose result is another tool's.
+const RunResultName = "run_result"
+
+func (s *Service) runOperations() []Operation {
+	return []Operation{
+		define(s.StartRun, Operation{
+			Name: "run_start", Toolset: "runs", Needs: Call, Relays: true,
+			Summary: "Call one of the project's tools in the background, and get the run's id at once. Use it for slow calls, or for several at a time.",
+		}),
+		define(s.WaitForRun, Operation{
+			Name: "run_wait", Toolset: "runs", Needs: Call, ReadOnly: true,
+			Summary: "Wait until a run ends or the time is up, and get its state.",
+		}),
+		define(s.CancelRun, Operation{
+			Name: "run_cancel", Toolset: "runs", Needs: Call, Relays: true, Summary: "Cancel a run. What its tool has done already is not undone.",
+		}),
+		define(s.LoadRun, Operation{
+			Name: RunResultName, Toolset: "runs", Needs: Call, ReadOnly: true, Summary: "Get the result of a run that is done, as its tool gave it.",
+		}),
+	}
+}
+
+// StartRun begins a call that outlives this request.
+func (s *Service) StartRun(ctx context.Context, caller Caller, in ToolCall) (Run, error) {
+	return s.runs.start(ctx, caller.identity(), in.Tool, func(ctx context.Context) (jsontext.Value, error) {
+		called, err := s.Call(ctx, caller, CallInput{ToolCall: in})
+		return called.Result, err
+	})
+}
+
+// RunInput names a run.
+type RunInput struct {
+	ID string `json:"id" jsonschema:"As run_start gave it."`
+}
+
+// WaitInput names a run, and how long to wait for it.
+type WaitInput struct {
+	RunInput
+
+	Seconds *int `json:"seconds,omitzero" jsonschema:"From 0 to 600. By default, 30."`
+}
+
+// WaitForRun returns a run once it has ended, or as it stands when the time is up.
+func (s *Service) WaitForRun(ctx context.Context, caller Caller, in WaitInput) (Run, error) {
+	seconds := *cmp.Or(in.Seconds, new(usualWait))
+	if seconds < 0 || seconds > longestWait {
+		return Run{}, Errorf(Invalid, "seconds must be from 0 to %d", longestWait)
+	}
+	found, err := s.runs.wait(ctx, caller.identity(), in.ID, time.Duration(seconds)*time.Second)
+	return found.Run, err
+}
+
+// CancelRun tells a run's server to stop. A run that has ended stays as it is.
+func (s *Service) CancelRun(ctx context.Context, caller Caller, in RunInput) (Run, error) {
+	found, err := s.runs.find(caller.identity(), in.ID)
+	if err != nil {
+		return Run{}, err
+	}
+	found.cancel()
+	return s.WaitForRun(ctx, caller, WaitInput{RunInput: in})
+}
+
+// LoadRun returns the result of a run that is done.
+func (s *Service) LoadRun(_ context.Context, caller Caller, in RunInput) (Called, error) {
+	found, err := s.runs.find(caller.identity(), in.ID)
+	switch {
+	case err != nil:
+	case found.State == RunRunning:
+		err = Errorf(Invalid, "the run %s has not ended; wait for it with run_wait", in.ID)
+	case found.State != RunDone:
+		err = fmt.Errorf("the run %s has no result: %s", in.ID, cmp.Or(found.Error, "it was cancelled"))
+	}
+	return Called{found.result}, err
+}
 
 // RunState says how far a run has come.
 type RunState string

@@ -82,7 +82,7 @@ func (s *Service) Operations() []Operation {
 	return slices.Concat(
 		s.assistantOperations(), s.daemonOperations(), s.callOperations(), s.configOperations(),
 		s.trustOperations(), s.marketplaceOperations(), s.permissionOperations(), s.accessOperations(),
-		s.knowledgeOperations(), s.skillOperations(), s.dashboardOperations(),
+		s.runOperations(), s.knowledgeOperations(), s.skillOperations(), s.dashboardOperations(),
 	)
 }
 

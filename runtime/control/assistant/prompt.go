@@ -7,6 +7,8 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 )
 
+const setUpName = "set_up_project"
+
 const setUpSteps = `Set this project up with aura, which keeps a project's MCP servers in aura.jsonc.
 
 1. Call overview. If it shows a problem, call validate or logs, and deal with that first.
@@ -24,7 +26,7 @@ Trust, permissions, secrets and tokens are the user's alone: name the command, a
 
 func addSetUpPrompt(s *server.MCPServer) {
 	const about = "Choose, install and check the MCP servers that suit this project."
-	prompt := mcp.NewPrompt("set_up_project", mcp.WithPromptDescription(about),
+	prompt := mcp.NewPrompt(setUpName, mcp.WithPromptDescription(about),
 		mcp.WithArgument("goal", mcp.ArgumentDescription("What the user wants to be able to do.")))
 	s.AddPrompt(prompt, func(_ context.Context, request mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
 		text := setUpSteps

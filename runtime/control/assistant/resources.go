@@ -36,21 +36,17 @@ func Resources() []Resource {
 	}
 }
 
-func (f face) addResources(s *server.MCPServer, inScope func(toolset string) bool) {
-	for _, r := range Resources() {
-		if !inScope(r.Toolset) {
-			continue
-		}
-		read := func(ctx context.Context, request mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
-			text, err := f.read(ctx, r, request.Params.URI)
-			return []mcp.ResourceContents{mcp.TextResourceContents{URI: request.Params.URI, MIMEType: "application/json", Text: string(text)}}, err
-		}
-		name, _, templated := strings.Cut(strings.TrimPrefix(r.URI, "aura://"), "/{")
-		if templated {
-			s.AddResourceTemplate(mcp.NewResourceTemplate(r.URI, name, mcp.WithTemplateDescription(r.About), mcp.WithTemplateMIMEType("application/json")), read)
-		} else {
-			s.AddResource(mcp.NewResource(r.URI, name, mcp.WithResourceDescription(r.About), mcp.WithMIMEType("application/json")), read)
-		}
+func (f face) addResource(s *server.MCPServer, r Resource) {
+	const kind = "application/json"
+	read := func(ctx context.Context, request mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
+		text, err := f.read(ctx, r, request.Params.URI)
+		return []mcp.ResourceContents{mcp.TextResourceContents{URI: request.Params.URI, MIMEType: kind, Text: string(text)}}, err
+	}
+	name, _, templated := strings.Cut(strings.TrimPrefix(r.URI, "aura://"), "/{")
+	if templated {
+		s.AddResourceTemplate(mcp.NewResourceTemplate(r.URI, name, mcp.WithTemplateDescription(r.About), mcp.WithTemplateMIMEType(kind)), read)
+	} else {
+		s.AddResource(mcp.NewResource(r.URI, name, mcp.WithResourceDescription(r.About), mcp.WithMIMEType(kind)), read)
 	}
 }
 

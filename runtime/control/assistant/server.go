@@ -4,6 +4,7 @@ package assistant
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,6 +13,8 @@ import (
 
 	"aura/runtime/builtin/tool"
 	"aura/runtime/control"
+	"aura/runtime/host"
+	"aura/runtime/router"
 )
 
 // face is the table as one caller meets it.
@@ -20,22 +23,24 @@ type face struct {
 	caller  control.Caller
 }
 
-// Toolsets returns the names of the tools in each toolset.
-func Toolsets(service *control.Service) map[string][]string {
-	toolsets := map[string][]string{}
-	for _, op := range service.Operations() {
-		if op.Toolset != "" {
-			toolsets[op.Toolset] = append(toolsets[op.Toolset], op.Name)
-		}
+// Open starts a session that serves the operations to a caller, in place of its project's servers.
+func Open(ctx context.Context, service *control.Service, caller control.Caller, client router.Caller) (*router.Session, error) {
+	caller.Unattended = caller.Unattended || client.Unattended
+	var err error
+	if client.Own, err = (face{service, caller}).own(); err != nil {
+		return nil, err
 	}
-	return toolsets
+	return service.Host.Open(ctx, host.Client{Dir: caller.Dir, Env: caller.Env, Caller: client})
 }
 
-// server has every tool, which the router narrows, and the resources and prompts of the toolsets that inScope picks.
-func (f face) server(inScope func(toolset string) bool) (*server.MCPServer, error) {
+func (f face) own() (*router.Own, error) {
 	// The table checks input itself, so both faces word a fault alike.
 	s := server.NewMCPServer(control.OwnName, f.service.Version, server.WithRecovery(),
 		server.WithToolCapabilities(false), server.WithResourceCapabilities(false, false), server.WithPromptCapabilities(false))
+	own := &router.Own{Server: s, Toolsets: map[string][]string{}, Check: func(name string, arguments jsontext.Value) error {
+		return f.service.Check(f.caller, name, arguments)
+	}}
+	put := func(toolset, name string) { own.Toolsets[toolset] = append(own.Toolsets[toolset], name) }
 	for _, op := range f.service.Operations() {
 		if op.Toolset == "" {
 			continue
@@ -45,12 +50,18 @@ func (f face) server(inScope func(toolset string) bool) (*server.MCPServer, erro
 			return nil, err
 		}
 		s.AddTool(definition, f.call)
+		if put(op.Toolset, op.Name); op.Relays {
+			own.Relays = append(own.Relays, op.Name)
+		}
 	}
-	f.addResources(s, inScope)
-	if inScope("onboarding") {
-		addSetUpPrompt(s)
+	for _, resource := range Resources() {
+		f.addResource(s, resource)
+		start, _, _ := strings.Cut(resource.URI, "{")
+		put(resource.Toolset, start)
 	}
-	return s, nil
+	addSetUpPrompt(s)
+	put("onboarding", setUpName)
+	return own, nil
 }
 
 func define(op control.Operation) (mcp.Tool, error) {
@@ -76,11 +87,50 @@ func (f face) call(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallT
 	if err != nil {
 		return mcp.NewToolResultError(err.Error()), nil
 	}
+	if request.Params.Name == control.RunResultName {
+		return relayed(output), nil
+	}
 	if len(output) > largestResult {
 		return mcp.NewToolResultError(fmt.Sprintf(
 			"%s succeeded, but its result of %d bytes is too large to show; ask for less, with a limit or a filter", request.Params.Name, len(output))), nil
 	}
 	return mcp.NewToolResultText(string(output)), nil
+}
+
+// relayed returns a run's content as the tool gave it, so that an image stays an image.
+func relayed(output jsontext.Value) *mcp.CallToolResult {
+	var run struct {
+		Result struct {
+			Content    []rawContent   `json:"content"`
+			Structured jsontext.Value `json:"structuredContent"`
+			IsError    bool           `json:"isError"`
+		} `json:"result"`
+	}
+	if json.Unmarshal(output, &run) != nil || len(run.Result.Content) == 0 {
+		return mcp.NewToolResultText(string(output))
+	}
+	result := &mcp.CallToolResult{IsError: run.Result.IsError}
+	if run.Result.Structured != nil {
+		result.StructuredContent = rawContent{raw: run.Result.Structured}
+	}
+	for _, content := range run.Result.Content {
+		result.Content = append(result.Content, content)
+	}
+	return result
+}
+
+// rawContent carries JSON through mcp-go, whose own types drop unknown members and round big integers.
+type rawContent struct {
+	mcp.Content
+
+	raw jsontext.Value
+}
+
+func (c rawContent) MarshalJSON() ([]byte, error) { return c.raw, nil }
+
+func (c *rawContent) UnmarshalJSON(data []byte) error {
+	c.raw = jsontext.Value(data).Clone()
+	return nil
 }
 
 // largestResult keeps one careless query from filling a model's context.

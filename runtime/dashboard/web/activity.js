@@ -56,7 +56,7 @@ function row(record) {
 }
 
 /** @param {Metrics} metrics */
-function summary({ total, series }) {
+function summary({ total, series = [] }) {
   const count = (/** @type {number} */ value) => value.toLocaleString("en");
   const figures = [
     ["Calls", count(total.calls)], ["Errors", count(total.errors)], ["Refused", count(total.refused)],

@@ -1,7 +1,7 @@
 // Builds elements. Text only ever becomes a text node, so nothing from a server can become markup.
 
 /** @typedef {Node | string | number | false | null | undefined | Child[]} Child */
-/** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
+/** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => void)>} Attributes */
 
 /**
  * @template {Element} E

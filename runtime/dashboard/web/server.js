@@ -90,7 +90,7 @@ function logView(name, signal) {
 /** @type {View} */
 function definitionView(name, signal) {
   const shown = h("div", "definition stack");
-  const show = region(shown, (/** @type {import("./shapes.js").Results["get"]} */ { server }) =>
+  const show = region(shown, (/** @type {import("./shapes.js").Results["get"]} */ { server }) => server &&
     [facts([["Layer", server.layer], ["File", h("code", "", visible(server.file))]]), block(server.definition)]);
   live(signal, async () => show(await call("get", { kind: "server", name }, signal)), (error) => fill(shown, problem(error)));
   return shown;

@@ -40,7 +40,7 @@ function argument(name, schema, required) {
       : h("textarea", { required: required && type !== "string", placeholder, class: "growing", rows: 1, dir: "auto", spellcheck: "false" });
   const kind = choices || numeric || type === "string" ? type : `${type ?? "any value"} as JSON`;
   return {
-    element: field(name, control, schema.description && String(schema.description), [kind, required && "required"].filter(Boolean).join(", ")),
+    element: field(name, control, String(schema.description ?? ""), [kind, required && "required"].filter(Boolean).join(", ")),
     value() {
       if (control.value === "") return required && type === "string" ? "" : undefined;
       if (choices) return choices[Number(control.value)];
@@ -98,7 +98,7 @@ export function tryForm(tool) {
     fill(output, showResult(result, performance.now() - start));
   };
   return h("form", { class: "try stack", onsubmit: (event) => (event.preventDefault(), busy(run, send, fail)) },
-    tool.description && h("p", { class: "prose muted", dir: "auto" }, String(tool.description)),
+    Boolean(tool.description) && h("p", { class: "prose muted", dir: "auto" }, String(tool.description)),
     form, raw,
     h("div", "row", run, h("span", "grow"), choice(`Arguments of ${tool.name}`, [["form", "Form"], ["json", "JSON"]], "form", switchTo)),
     output);

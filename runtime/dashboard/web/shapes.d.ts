@@ -1,0 +1,27 @@
+// Names for the parts of the API's results. TestScriptsMatchTheAPI writes results.d.ts from the table of operations,
+// and checks every script against it.
+
+import type { Results } from "./results.js";
+
+export type { Results };
+export type AuditRecord = Results["audit"]["records"][number];
+export type Bucket = NonNullable<Metrics["series"]>[number];
+export type Diagnostic = Results["status"]["diagnostics"][number];
+export type Entry = Results["marketplace_details"];
+export type Input = Entry["inputs"][number];
+export type Lack = Results["install"]["lacking"][number];
+export type Listing = Results["marketplace_search"]["entries"][number];
+export type Metrics = Results["metrics"];
+export type Remembered = Results["permissions"]["approvals"][number];
+export type Review = Results["trust_review"];
+export type Ruling = Results["permissions"]["tools"][number];
+export type Server = Results["status"]["servers"][number];
+export type Step = Results["install"]["steps"][number];
+export type Versions = Results["outdated"]["servers"][number];
+export type Waiting = Results["approvals"]["pending"][number];
+
+// These come from servers, so any member may be missing or of another type.
+export type Schema = { type?: string | string[]; enum?: unknown; default?: unknown; description?: unknown; properties?: Record<string, Schema | null>; required?: unknown };
+export type Tool = { name: string; description?: unknown; inputSchema?: Schema; annotations?: { readOnlyHint?: unknown } };
+export type Content = { type?: string; text?: unknown; mimeType?: string; data?: string };
+export type ToolResult = { content?: Content[]; isError?: boolean };
