@@ -179,10 +179,14 @@ func (g *Gateway) start(s *session, scope router.Scope) {
 	if s.path == internalPath {
 		open = g.options.OpenInternal
 	}
-	opened, err := open(g.server.base, s.who, router.Caller{
-		Name: s.who.Name, Scope: scope, Out: s, Sessionless: s.id == "",
+	caller := router.Caller{
+		Name: s.who.Name, Scope: scope, Sessionless: s.id == "",
 		Projects: func() []string { return g.options.Tokens.Projects(s.who) },
-	})
+	}
+	if !caller.Sessionless {
+		caller.Out = s
+	}
+	opened, err := open(g.server.base, s.who, caller)
 	if err != nil {
 		s.why = refusef(http.StatusBadRequest, "%v", err)
 		g.sessions.end(s, "it could not be opened")

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"aura/config/home"
+	"aura/runtime/daemon"
+	"aura/runtime/gateway"
+	"aura/runtime/host"
+	"aura/runtime/token"
+	"aura/runtime/upstream/remote"
+)
+
+// httpFlags are the flags of serve that concern --http, which comes first.
+func httpFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "http", Usage: "serve this project over HTTP at `ADDR`, such as 127.0.0.1:8080, in the foreground and with no daemon"},
+		switchFlag("no-auth", "with --http on loopback: need no token, so that any program or user of this machine can call tools"),
+		&cli.StringSliceFlag{Name: "allow-host", Usage: "with --http: answer to this host `NAME`, and to no others but loopback ones"},
+		&cli.StringSliceFlag{Name: "allow-origin", Usage: "with --http: let the web pages of `ORIGIN` make requests"},
+		&cli.DurationFlag{Name: "drain-delay", Usage: "with --http: after SIGTERM, go on taking requests for this `TIME` while /readyz fails"},
+		&cli.DurationFlag{Name: "drain-timeout", Value: 30 * time.Second, Usage: "with --http: then wait this `TIME` at most for the requests in progress"},
+	}
+}
+
+// serveHTTP serves one project until it is signalled, and logs JSON to stderr.
+func serveHTTP(c *invocation) error {
+	address, err := c.httpAddress()
+	if err != nil {
+		return err
+	}
+	options := gateway.Options{Hosts: c.list("allow-host"), Log: slog.New(slog.NewJSONHandler(c.stderr, nil))}
+	if options.Origins, err = c.origins(); err != nil {
+		return err
+	}
+	log, service := options.Log, c.service()
+	project := service.TokenProject(c.dir)
+	if c.flags.Bool("no-auth") {
+		options.Tokens = token.Anonymous(project)
+	} else if options.Tokens, err = token.ForProject(c.dirs, project, c.env); err != nil {
+		return err
+	}
+	service.Host = c.host(host.Options{Log: log, Echo: func(server, line string) { log.Info("server output", "server", server, "line", line) }})
+	defer service.Host.Close()
+	snapshot := service.Host.Look(c.ctx, project, c.env)
+	if snapshot.Problem != nil {
+		return snapshot.Problem
+	}
+	listener, err := net.Listen("tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("%s is in use; pick another port, or 0 for any free one", address)
+	} else if err != nil {
+		return err
+	}
+	logTrouble(log, service.Host.StatusOf(snapshot), options.Tokens)
+
+	g := daemon.NewGateway(service, func() home.Env { return c.env }, options)
+	failed := make(chan error, 1)
+	go func() { failed <- g.Serve(listener) }()
+	log.Info("listening", "url", "http://"+listener.Addr().String()+gateway.Path, "project", project, "version", version)
+	var eager []string
+	for _, spec := range snapshot.Specs() {
+		if spec.Server.Eager {
+			eager = append(eager, spec.Server.Name)
+		}
+	}
+	if eager != nil {
+		go service.Host.Up(c.ctx, project, c.env, eager...)
+	}
+	select {
+	case err = <-failed:
+	case <-c.ctx.Done():
+	}
+	log.Info("draining")
+	delay := c.flags.Duration("drain-delay")
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.ctx), delay+c.flags.Duration("drain-timeout"))
+	defer cancel()
+	g.Drain(ctx, delay)
+	return err
+}
+
+// httpAddress checks the command line, and returns where to listen.
+func (c *invocation) httpAddress() (string, error) {
+	for _, flag := range [][2]string{
+		{"toolset", gateway.Path + "?toolset=A,B"}, {"tools", gateway.Path + "?tools=A,B"}, {"search", gateway.Path + "?search=1"}, {"internal", "/internal/mcp"},
+	} {
+		if c.flags.IsSet(flag[0]) {
+			return "", c.usagef("--%s is for stdio; over HTTP, a client connects to %s", flag[0], flag[1])
+		}
+	}
+	if c.flags.Duration("drain-delay") < 0 || c.flags.Duration("drain-timeout") < 0 {
+		return "", c.usagef("--drain-delay and --drain-timeout cannot be negative")
+	}
+	address := c.flags.String("http")
+	if !strings.Contains(address, ":") {
+		address = "127.0.0.1:" + address
+	}
+	name, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	switch {
+	case err != nil:
+		return "", c.usagef("--http takes a port or HOST:PORT, such as 127.0.0.1:8080, not %q", c.flags.String("http"))
+	case c.flags.Bool("no-auth") && !gateway.IsLoopback(name):
+		return "", c.usagef("--no-auth is only for loopback; use --http 127.0.0.1:%s, or give tokens in AURA_TOKENS", port)
+	}
+	return address, nil
+}
+
+// origins returns --allow-origin as browsers write origins.
+func (c *invocation) origins() ([]string, error) {
+	var origins []string
+	for _, typed := range c.list("allow-origin") {
+		u, err := url.Parse(typed)
+		if err != nil || u.Scheme == "" || u.Host == "" || strings.Contains(u.Host, "*") || strings.Trim(u.Path, "/") != "" {
+			return nil, c.usagef("--allow-origin takes one site's scheme and host, such as https://app.example.com, not %q", typed)
+		}
+		origins = append(origins, remote.Origin(u))
+	}
+	return origins, nil
+}
+
+// logTrouble says at the start what would otherwise show only in a client's errors.
+func logTrouble(log *slog.Logger, status host.Status, tokens *token.Keyring) {
+	for _, server := range status.Servers {
+		if server.Problem != "" {
+			log.Warn("a server cannot start", "server", server.Name, "reason", server.Problem)
+		}
+	}
+	for _, notice := range status.Notices {
+		log.Warn(notice)
+	}
+	if !tokens.Any() {
+		log.Warn("no token exists, so every request will be refused; run `aura token create NAME`, or set AURA_TOKENS or AURA_TOKENS_FILE")
+	}
+}

@@ -1,0 +1,42 @@
+package daemon
+
+import (
+	"context"
+
+	"aura/config/home"
+	"aura/runtime/control"
+	"aura/runtime/control/assistant"
+	"aura/runtime/dashboard"
+	"aura/runtime/gateway"
+	"aura/runtime/host"
+	"aura/runtime/router"
+	"aura/runtime/token"
+)
+
+// NewGateway returns the HTTP side of a service. env gives the variables of its callers, who bring none.
+// Outside the daemon nobody can run `aura approve`, so an ask that the client cannot answer is refused at once.
+func NewGateway(service *control.Service, env func() home.Env, options gateway.Options) *gateway.Gateway {
+	unattended := service.Daemon == nil
+	bearer := func(who token.Identity) control.Caller {
+		caller := control.Bearer(who, env())
+		caller.Unattended = unattended
+		return caller
+	}
+	options.Open = func(ctx context.Context, who token.Identity, caller router.Caller) (*router.Session, error) {
+		caller.Unattended = unattended
+		return service.Host.Open(ctx, host.Client{Dir: who.Project, Env: env(), Caller: caller})
+	}
+	options.OpenInternal = func(ctx context.Context, who token.Identity, caller router.Caller) (*router.Session, error) {
+		caller.Unattended = unattended
+		return assistant.Open(ctx, service, bearer(who), caller)
+	}
+	options.Pages = dashboard.New(dashboard.Options{Service: service, Bearer: bearer})
+	options.Servers = func(ctx context.Context, project string) map[string]string {
+		states := map[string]string{}
+		for _, server := range service.Host.Status(ctx, project, env()).Servers {
+			states[server.Name] = string(server.State)
+		}
+		return states
+	}
+	return gateway.New(options)
+}
