@@ -23,17 +23,25 @@ func serveCommand() command {
 		summary: "Serve this project's servers as one MCP server: what a client runs",
 		details: "It speaks MCP on stdin and stdout, through the daemon, which it starts if need be. The project is found from -C, " +
 			"the client's own variable, the current folder, then the client's roots.",
-		flags: []cli.Flag{
+		flags: append([]cli.Flag{
 			&cli.StringSliceFlag{Name: "toolset", Usage: "serve only this `LIST` of toolsets or servers"},
 			&cli.StringSliceFlag{Name: "tools", Usage: "serve only this `LIST` of tools, besides those of --toolset"},
 			switchFlag("search", "list only search_tools, call_tool and whoami, to save the model's context"),
 			switchFlag("internal", "serve aura's own operations in place of the project's servers"),
-		},
-		examples: []string{"aura serve", "aura serve --toolset review"},
+		}, httpFlags()...),
+		examples: []string{"aura serve", "aura serve --toolset review", "aura serve --http 127.0.0.1:8080"},
 	}
 }
 
 func serve(c *invocation) error {
+	if c.flags.IsSet("http") {
+		return serveHTTP(c)
+	}
+	for _, flag := range httpFlags() {
+		if name := flag.Names()[0]; c.flags.IsSet(name) {
+			return c.usagef("--%s needs --http", name)
+		}
+	}
 	client, err := c.link()
 	if err != nil {
 		return err

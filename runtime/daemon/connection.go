@@ -39,7 +39,7 @@ func (d *daemon) serve(conn *net.UnixConn) {
 			"this aura cannot talk to the daemon, which is aura %s from %s; run that one, or `aura down --all`", d.Build.Version, d.Build.Path)})
 	case hello.Kind == link.Operation:
 		d.operate(conn, &hello)
-	case hello.Kind == link.Session:
+	case hello.Kind == link.Session, hello.Kind == link.Internal:
 		d.converse(conn, &hello)
 	case hello.Kind == link.Warm:
 		d.host.Warm(d.ctx, string(hello.Dir), hello.Environment())

@@ -15,6 +15,7 @@ import (
 	"aura/config/home"
 	"aura/runtime/control"
 	"aura/runtime/gate"
+	"aura/runtime/gateway"
 	"aura/runtime/host"
 	"aura/runtime/link"
 	"aura/runtime/supervisor"
@@ -40,6 +41,7 @@ type daemon struct {
 	host     *host.Host
 	service  *control.Service
 	tokens   *token.Keyring
+	gateway  *gateway.Gateway // nil without a port
 
 	ctx    context.Context // of all connections' work
 	cancel context.CancelFunc
@@ -69,6 +71,7 @@ func Run(ctx context.Context, options Options) error {
 		Dirs: d.Dirs, Version: d.Build.Version, Executable: d.Build.Path, LoginShell: true, Idle: idle, Log: d.Log, Notify: gate.Desktop,
 	})
 	d.service = &control.Service{Dirs: d.Dirs, Version: d.Build.Version, Host: d.host, Daemon: &control.Daemon{PID: os.Getpid()}}
+	d.openPort()
 	d.handlers.Go(d.accept)
 	d.Log.Info("started", "pid", os.Getpid(), "version", d.Build.Version)
 	d.Ready()
@@ -83,6 +86,23 @@ func idleTime(env home.Env) (time.Duration, error) {
 		return 0, fmt.Errorf("AURA_IDLE is %q; set it to a time such as 90s or 2h", env["AURA_IDLE"])
 	}
 	return idle, nil
+}
+
+// openPort serves HTTP. A port that cannot be had is reported, and stops nothing else.
+func (d *daemon) openPort() {
+	port, err := link.OpenPort(d.Env)
+	if err != nil {
+		d.Log.Error("cannot serve HTTP", "error", err)
+		d.service.Daemon.Problem = err.Error()
+		return
+	}
+	d.service.Daemon.URL = "http://" + port.Addr().String()
+	d.gateway = NewGateway(d.service, func() home.Env { return d.host.Terminal(d.Env) }, gateway.Options{Tokens: d.tokens, Log: d.Log})
+	d.handlers.Go(func() {
+		if err := d.gateway.Serve(port); err != nil {
+			d.Log.Error("cannot serve HTTP any more", "error", err)
+		}
+	})
 }
 
 func (d *daemon) accept() {
@@ -134,13 +154,13 @@ func (d *daemon) wait(ctx context.Context, idle time.Duration) {
 
 // unusedFor counts a token as use, since an HTTP client cannot start a daemon.
 func (d *daemon) unusedFor() time.Duration {
-	busy := d.tokens.Any()
+	busy, visit := d.tokens.Any(), d.service.LastVisit()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if busy || d.connections > 0 {
 		d.lastUse = time.Now()
 	}
-	return time.Since(d.lastUse)
+	return min(time.Since(d.lastUse), time.Since(visit))
 }
 
 // leave gives up the socket, so that the next command starts another daemon.
@@ -171,6 +191,9 @@ func (d *daemon) end() {
 		patience = drain
 	}
 	deadline := time.AfterFunc(patience, d.cancel)
+	if d.gateway != nil {
+		d.gateway.Shutdown(d.ctx)
+	}
 	d.handlers.Wait()
 	deadline.Stop()
 	d.cancel()

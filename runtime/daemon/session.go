@@ -1,9 +1,12 @@
 package daemon
 
 import (
+	"cmp"
 	"net"
 	"sync"
 
+	"aura/runtime/control"
+	"aura/runtime/control/assistant"
 	"aura/runtime/host"
 	"aura/runtime/link"
 	"aura/runtime/router"
@@ -48,6 +51,9 @@ func (d *daemon) open(hello *link.Hello) (*router.Session, error) {
 	caller := router.Caller{
 		Name: hello.Name, Scope: router.Scope{Toolsets: hello.Toolsets, Tools: hello.Tools, Search: hello.Search},
 		Sessionless: hello.Sessionless, Yes: hello.Yes, Unattended: hello.Unattended,
+	}
+	if hello.Kind == link.Internal {
+		return assistant.Open(d.ctx, d.service, control.Assistant(cmp.Or(hello.Name, "assistant"), dir, env), caller)
 	}
 	return d.host.Open(d.ctx, host.Client{Dir: dir, Guess: hello.Roots, Env: env, Caller: caller})
 }
