@@ -94,7 +94,7 @@ func TestAClientThatDeclinesEveryPromptUnseen(t *testing.T) {
 		return d.start(t.Context(), "write", gate.Call{Arguments: []byte(arguments), Elicit: replying(`{"action":"decline"}`)})
 	}
 	d.expect(d.start(t.Context(), "drop", gate.Call{Elicit: replying(`{"action":"decline"}`)}), "in a terminal", "aura ui")
-	id := regexp.MustCompile("aura approve (\\w+)").FindStringSubmatch(d.expect(call(`{"a":1,"b":2}`), "aura approve"))[1]
+	id := regexp.MustCompile(`aura approve (\w+)`).FindStringSubmatch(d.expect(call(`{"a":1,"b":2}`), "aura approve"))[1]
 	if listed := d.gate.Declined(); len(listed) != 2 || listed[1].ID != id || string(listed[1].Arguments) != `{"a":1,"b":2}` {
 		t.Errorf("the user is shown %+v", listed)
 	}

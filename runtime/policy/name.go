@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -24,7 +25,7 @@ func (t Tool) names() (owned, all []string) {
 			owned = appendNew(owned, name)
 		}
 	}
-	all = owned[:len(owned):len(owned)]
+	all = slices.Clip(owned)
 	for _, name := range []string{t.Full, t.Served, t.Name, renamed} {
 		all = appendNew(all, name)
 	}

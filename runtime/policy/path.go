@@ -66,18 +66,19 @@ func (p *Place) interpret(v *value) *paths {
 // readings returns the paths that servers make of text: many expand ~, take a file URL, or trim it.
 func (p *Place) readings(text string) []string {
 	meant := strings.Trim(text, " \t\r\n\"'")
-	if meant == "~" || strings.HasPrefix(meant, "~/") {
+	switch {
+	case meant == "~" || strings.HasPrefix(meant, "~/"):
 		if p.home == "" {
 			return nil
 		}
 		meant = p.home + meant[1:]
-	} else if len(meant) > len("file:") && strings.EqualFold(meant[:len("file:")], "file:") {
+	case len(meant) > len("file:") && strings.EqualFold(meant[:len("file:")], "file:"):
 		parsed, err := url.Parse(meant)
 		if err != nil || parsed.Path == "" {
 			return nil
 		}
 		meant = parsed.Path
-	} else if meant != text {
+	case meant != text:
 		return []string{meant, text}
 	}
 	if meant != text && strings.Contains(text, "..") {

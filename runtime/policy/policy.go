@@ -159,7 +159,7 @@ func (r *Ruling) Decide(arguments []byte) Verdict {
 		}
 		if call == nil {
 			call = newCall(arguments, r.place)
-			defer call.release() //nolint:gocritic // reached once
+			defer call.release()
 		}
 		if holds, doubt := rule.holds(call); holds {
 			return Verdict{Action: rule.Action, Rule: rule, Doubt: doubt}
