@@ -1,11 +1,26 @@
 package control
 
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"aura/config"
+	"aura/config/diag"
+	"aura/resolver"
+	"aura/runtime/gate"
+	"aura/runtime/router"
+)
+
 // permissionOperations are the operations for rules, approvals and the audit.
 func (s *Service) permissionOperations() []Operation {
 	return []Operation{
 		define(s.Approvals, Operation{Name: "approvals", Needs: Owner, ReadOnly: true, Summary: "List the calls that wait for the user, of every project."}),
 		define(s.Approve, Operation{Name: "approve", Needs: Owner, Summary: "Let a waiting call run, and perhaps all later ones."}),
 		define(s.Deny, Operation{Name: "deny", Needs: Owner, Summary: "Refuse a waiting call."}),
+		define(s.Permissions, Operation{Name: "permissions", Needs: Owner, ReadOnly: true, Summary: "Show each tool's outcome and the rule behind it."}),
+		define(s.ExplainCall, Operation{Name: "permissions_explain", Needs: Owner, ReadOnly: true, Summary: "Give the outcome of a call without making it."}),
 		define(s.SetPermission, Operation{Name: "permissions_set", Needs: Owner, Summary: "Allow, ask for or deny the tools that match a glob."}),
 		define(s.SetMode, Operation{Name: "permissions_mode", Needs: Owner, Summary: "Set what happens to a call that no rule covers."}),
 		define(s.Forget, Operation{Name: "permissions_forget", Needs: Owner, Summary: "Remove remembered approvals."}),
@@ -14,4 +29,86 @@ func (s *Service) permissionOperations() []Operation {
 			Summary: "Query the record of this project's tool calls: who called what, with which arguments, whether it ran, and its result.",
 		}),
 	}
+}
+
+// ToolPermission is what the gate does with calls to one tool.
+type ToolPermission struct {
+	gate.Outcome
+
+	Name   string `json:"name"`
+	Server string `json:"server"`
+}
+
+// Permissions are all that decides a project's calls.
+type Permissions struct {
+	Mode      config.Mode      `json:"mode"`
+	Tools     []ToolPermission `json:"tools"` // those that are hidden or withheld too
+	Approvals []Remembered     `json:"approvals"`
+	Warnings  []string         `json:"warnings,omitempty"` // why tools are missing, or the files are not what holds
+}
+
+// screened is a project's tools as the gate sees them.
+type screened struct {
+	plan       *resolver.Plan
+	checkpoint *gate.Checkpoint
+	tools      []*gate.Tool
+	warnings   []string
+}
+
+func (s *Service) screen(ctx context.Context, caller Caller) (screened, error) {
+	files := s.Host.Look(ctx, caller.Dir, caller.Env)
+	if files.Project == nil {
+		return screened{}, files.Problem
+	}
+	session, err := s.session(ctx, caller, router.Scope{}, false)
+	if err != nil {
+		return screened{}, err
+	}
+	defer session.Close()
+	checkpoint, tools, servers := session.Tools(ctx)
+	found := screened{session.Plan(), checkpoint, tools, slices.Clip(files.Notices)}
+	if files.Problem != nil {
+		found.warnings = append(found.warnings, "the config has an error, so the last good one holds; run `aura validate`")
+	}
+	for _, server := range servers {
+		if server.Problem != "" && server.State != string(resolver.Disabled) {
+			found.warnings = append(found.warnings, server.Name+": "+server.Problem)
+		}
+	}
+	return found, ctx.Err()
+}
+
+// Permissions gives each tool's outcome. It starts the servers of which nothing is known yet.
+func (s *Service) Permissions(ctx context.Context, caller Caller, _ struct{}) (Permissions, error) {
+	found, err := s.screen(ctx, caller)
+	if err != nil {
+		return Permissions{}, err
+	}
+	out := Permissions{Mode: found.checkpoint.Mode(), Warnings: found.warnings}
+	for _, tool := range found.tools {
+		out.Tools = append(out.Tools, ToolPermission{found.checkpoint.Usual(tool), tool.Served, tool.Server})
+	}
+	if out.Approvals, err = s.remembered(found.plan); err != nil {
+		out.Warnings = append(out.Warnings, "no remembered approval holds: "+err.Error())
+	}
+	return out, nil
+}
+
+// ExplainCall gives the outcome of a call without making it.
+func (s *Service) ExplainCall(ctx context.Context, caller Caller, in ToolCall) (ToolPermission, error) {
+	if err := in.check(); err != nil {
+		return ToolPermission{}, err
+	}
+	found, err := s.screen(ctx, caller)
+	if err != nil {
+		return ToolPermission{}, err
+	}
+	var names []string
+	for _, tool := range found.tools {
+		if names = append(names, tool.Served); tool.Served == in.Tool {
+			return ToolPermission{found.checkpoint.Explain(tool, in.Arguments), tool.Served, tool.Server}, nil
+		}
+	}
+	hint := cmp.Or(diag.DidYouMean(in.Tool, names), "`aura permissions` lists those that there are")
+	return ToolPermission{}, Errorf(NotFound, "there is no tool %q; %s", in.Tool, strings.Join(append([]string{hint}, found.warnings...), "\n"))
 }
