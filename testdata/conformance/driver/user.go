@@ -88,4 +88,4 @@ func (o outcomes) Answer(m *wire.Message) {
 
 func (o outcomes) Fail(err error) { o <- outcome{err: err} }
 
-func (outcomes) Progress(wire.Frame) {}
+func (outcomes) Progress(*wire.Message) {}
