@@ -79,6 +79,8 @@ func (e *exchange) serve(m *wire.Message) {
 	switch method, modern := m.Method, e.modern; {
 	case method == wire.CallTool:
 		e.callTool(m)
+	case method == Describe:
+		e.describe(m)
 	case method == wire.GetPrompt:
 		e.getPrompt(m)
 	case method == wire.ReadResource:

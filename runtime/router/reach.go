@@ -120,7 +120,7 @@ func (e *exchange) seek(t target) (*item, *wire.Error) {
 // about returns a listing that holds the target if any does. A command that makes one call and leaves
 // is spared the merging of servers that cannot own the name.
 func (u *setup) about(t target) *listing {
-	if s := u.session; s.caller.Sessionless && s.begun.Load() <= 2 && u.listing.Load() == nil && t.kind < upstream.Resources {
+	if s := u.session; s.caller.Sessionless && s.begun.Load() <= 3 && u.listing.Load() == nil && t.kind < upstream.Resources {
 		u.merging.Lock()
 		defer u.merging.Unlock()
 		return u.merge(t.could)

@@ -10,6 +10,19 @@ import (
 	"aura/runtime/wire"
 )
 
+// Describe is a method of aura's own. Its result is the definition of the tool "name", for which only that tool's server is waited for.
+const Describe = "aura/describe"
+
+func (e *exchange) describe(m *wire.Message) {
+	e.reach(m, target{upstream.Tools, m.Body.Text("name")}, func(e *exchange, _ *wire.Message) {
+		if e.item.listed() {
+			e.result(wire.Members(e.item.encode(e.modern)))
+		} else {
+			e.result(nil)
+		}
+	}, func(_ *wire.Message, err *wire.Error) { e.refuse(err) })
+}
+
 func (e *exchange) callTool(m *wire.Message) {
 	name, arguments, search := m.Body.Text("name"), m.Body.Get("arguments"), e.session.caller.Scope.Search
 	switch kind := arguments.Kind(); {

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"aura/runtime/host"
+	"aura/runtime/link"
+	"aura/runtime/router"
+	"aura/runtime/wire"
+)
+
+// A terminalSession is an MCP client for one command. It makes one request at a time.
+type terminalSession struct {
+	c      *invocation
+	conn   io.ReadWriteCloser
+	reader *wire.Reader
+	writer *wire.Writer
+	asking sync.Mutex // one question at a time
+	last   int
+	close  func()
+}
+
+// openSession reaches the daemon, or with --fresh a host in this process.
+func (c *invocation) openSession(hello link.Hello) (*terminalSession, error) {
+	hello.Kind, hello.Name, hello.Sessionless = link.Session, "cli", true
+	s, end := &terminalSession{c: c}, func() {}
+	if c.flags.Bool("fresh") {
+		h := c.host(host.Options{Fresh: true, LoginShell: true, Echo: func(server, line string) { c.notef("%s %s", c.paintNote(faint, server+":"), line) }})
+		session, err := h.Open(c.ctx, host.Client{Dir: c.dir, Env: c.env, Caller: router.Caller{
+			Name: hello.Name, Scope: router.Scope{Toolsets: hello.Toolsets, Tools: hello.Tools}, Sessionless: true, Yes: hello.Yes, Unattended: true,
+		}})
+		if err != nil {
+			h.Close()
+			return nil, err
+		}
+		ours, theirs := net.Pipe()
+		go session.Serve(theirs)
+		s.conn, end = ours, h.Close
+	} else {
+		client, err := c.link()
+		if err == nil {
+			s.conn, err = client.Dial(c.ctx, hello)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	s.reader, s.writer = wire.NewReader(s.conn), wire.NewWriter(s.conn, func(error) {})
+	stop := context.AfterFunc(c.ctx, func() { _ = s.conn.Close() })
+	s.close = func() {
+		stop()
+		_ = s.conn.Close()
+		end()
+	}
+	able := jsontext.Value(wire.Empty)
+	if c.interactive {
+		able = jsontext.Value(`{"elicitation":{}}`)
+	}
+	// Its answer is not waited for: requests are read in order.
+	s.send(wire.Initialize, wire.Object{}.With("protocolVersion", wire.Quote(mcp.LATEST_LEGACY_PROTOCOL_VERSION)).With("capabilities", able).
+		With("clientInfo", wire.Object{}.With("name", wire.Quote("aura")).With("version", wire.Quote(version)).Value()))
+	return s, nil
+}
+
+func (s *terminalSession) send(method string, params wire.Object) (id string) {
+	s.last++
+	id = strconv.Itoa(s.last)
+	_ = s.writer.Write(wire.Request(jsontext.Value(id), method, params.Value())) // reading fails too, and says so
+	return id
+}
+
+// do returns a request's result.
+func (s *terminalSession) do(method string, params wire.Object) (jsontext.Value, error) {
+	for id := s.send(method, params); ; {
+		line, err := s.reader.Next()
+		if s.c.ctx.Err() != nil {
+			return nil, s.c.ctx.Err()
+		} else if errors.As(err, new(wire.TooLarge)) {
+			return nil, err
+		} else if err != nil {
+			return nil, errors.New("aura's daemon ended during this request, which may or may not have taken effect")
+		}
+		var m wire.Message
+		switch {
+		case m.ParseServer(line) != nil: // a farewell, after which this request is still answered
+		case m.IsRequest():
+			go s.elicit(m.Clone())
+		case m.Method != "":
+		case m.Error != nil:
+			return nil, m.Err()
+		case string(m.ID) == id:
+			return m.Result.Clone(), nil
+		}
+	}
+}
+
+// elicit puts a form to the user: the gate's question, or a server's.
+func (s *terminalSession) elicit(m *wire.Message) {
+	s.asking.Lock()
+	defer s.asking.Unlock()
+	s.c.notef("%s", m.Body.Text("message"))
+	var content wire.Object
+	result, form := wire.Object{}.With("action", wire.Quote("accept")), m.Body.Object("requestedSchema")
+	for _, field := range form.Object("properties") {
+		value, err := s.askField(field.Name(), wire.Members(field.Value))
+		if err != nil {
+			_ = s.writer.Write(wire.ResultOf(m.ID, result.With("action", wire.Quote("decline"))))
+			return
+		}
+		content = content.With(field.Name(), value)
+	}
+	_ = s.writer.Write(wire.ResultOf(m.ID, result.With("content", content.Value())))
+}
+
+// askField returns nil for a field left empty. A choice has no default, so that Enter approves nothing.
+func (s *terminalSession) askField(name string, schema wire.Object) (jsontext.Value, error) {
+	choices, labels := wire.Elements(schema.Get("enum")), wire.Elements(schema.Get("enumNames"))
+	if len(labels) != len(choices) {
+		labels = choices
+	}
+	if title := schema.Text("title"); title != "" {
+		name = title
+	}
+	var menu []string
+	for i, label := range labels {
+		menu = append(menu, fmt.Sprintf(" [%d] %s", i+1, wire.Text(label)))
+	}
+	answer, err := s.c.ask(name+":"+strings.Join(menu, ""), "--yes")
+	number, _ := strconv.Atoi(answer)
+	switch {
+	case err != nil || len(choices) == 0 && answer == "":
+		return nil, err
+	case len(choices) == 0:
+		return typer{}.typed(schema, answer)
+	case number >= 1 && number <= len(choices):
+		return choices[number-1], nil
+	case strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"):
+		return choices[0], nil
+	}
+	return nil, errors.New("no choice")
+}
