@@ -35,7 +35,7 @@ var _ = section("files", "The files server, on Go's source", func(b *bench) {
 
 	// Each pattern has few enough matches for one page, so that both read the whole tree.
 	for _, pattern := range []string{
-		`ErrShortWrite`, `(?i)deadlock detect`, `func \w+Context\(ctx`, `ErrNoCookie|ErrBadConn|SIGWINCH:`, `\b[A-Z]{2}[a-z]{14}\d`, `\w+\s+:=\s+\w+\.Lookup\("`,
+		`ErrShortWrite`, `(?i)deadlock detect`, `func \w+Context\(ctx`, `ErrNoCookie|ErrBadConn|SIGWINCH:`, `[a-z]{12}[A-Z][a-z]{12}`, `\w+\s+:=\s+\w+\.Lookup\("`,
 	} {
 		var ours, theirs []time.Duration
 		var lines int

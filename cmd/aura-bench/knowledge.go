@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // upload starts a knowledge server, and returns its client once all of the project's docs folder can be searched.
@@ -34,7 +35,7 @@ var _ = section("knowledge", "The knowledge server, on Go's source files", func(
 		check(fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && count < wanted && entry.Type().IsRegular() && slices.Contains([]string{".go", ".s", ".txt", ".md", ".html"}, filepath.Ext(path)) {
 				// Larger files are nearly all generated tables.
-				if text := must(os.ReadFile(filepath.Join(root, path))); len(text) < 100<<10 {
+				if text := must(os.ReadFile(filepath.Join(root, path))); len(text) < 100<<10 && utf8.Valid(text) {
 					u.write(filepath.Join("docs", path), string(text))
 					count, size = count+1, size+len(text)
 				}
@@ -57,8 +58,7 @@ var _ = section("knowledge", "The knowledge server, on Go's source files", func(
 		b.info(fmt.Sprintf("add one document to %d", count), show(c.timeCall(b.size(11, 1), "file_upload", `{"path":"docs/new.md"}`, "ready")))
 		c.stop()
 		u.run("down", "--all")
-		c = u.serve()
-		c.call("knowledge_base_search", `{"query":"quokka"}`, "docs/new.md")
-		b.info(fmt.Sprintf("the first search of %d documents after a restart", count), show(c.took))
+		b.info(fmt.Sprintf("start the daemon and search %d documents", count),
+			show(timed(func() { u.serve().call("knowledge_base_search", `{"query":"quokka"}`, "docs/new.md") })))
 	}
 })
