@@ -83,7 +83,7 @@ func (c *invocation) noteTroubles(who router.Whoami) {
 	}
 	for _, server := range who.Servers {
 		if server.Problem != "" && server.State != "disabled" {
-			c.warnf("server %q is %s: %s", server.Name, server.State, server.Problem)
+			c.warnf("server %q (%s): %s", server.Name, server.State, server.Problem)
 		}
 		for _, warning := range server.Warnings {
 			c.warnf("server %q: %s", server.Name, warning)
