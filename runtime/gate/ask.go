@@ -95,10 +95,10 @@ func (c *Checkpoint) conclude(q *question, w *waiter, answered reply, waited tim
 	g := c.gate
 	q.record.Answer = string(answered.answer)
 	if !answered.answer.approves() {
-		if answered.fromClient && !q.unattended {
+		if answered.answer == dismissed && !q.unattended {
 			g.keepDeclined(w)
 		}
-		return nil, c.refuse(&q.record, c.unapproved(q, w.ID, answered), waited)
+		return nil, c.refuse(&q.record, c.unapproved(q, w.ID, answered.answer), waited)
 	}
 	if answered.fromClient {
 		if err := g.remember(w, answered.answer); err != nil {

@@ -52,7 +52,7 @@ func elicit(ctx context.Context, ask Elicit, request Request) (Answer, bool) {
 	}
 	switch answer := result.Content.Choice; {
 	case result.Action != "accept":
-		return No, true
+		return dismissed, true
 	case answer == "", answer.approves() && request.OnlyOnce:
 		return Once, true // a client may leave out a member that still has its default
 	case answer.approves():

@@ -28,6 +28,7 @@ const (
 
 // The ways in which an ask ends without one.
 const (
+	dismissed  Answer = "declined" // by the client, which may have shown it to nobody
 	timedOut   Answer = "timeout"
 	cancelled  Answer = "cancelled"
 	inCI       Answer = "ci"

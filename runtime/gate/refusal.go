@@ -28,7 +28,7 @@ func unrecorded(tool string, err error) string {
 	return fmt.Sprintf("aura refused this call to %s because it cannot write the audit: %v. No call runs until that is fixed.", tool, err)
 }
 
-func (c *Checkpoint) unapproved(q *question, id string, answered reply) string {
+func (c *Checkpoint) unapproved(q *question, id string, answer Answer) string {
 	tool := q.record.Tool
 	// lasting says how to stop being asked.
 	lasting := fmt.Sprintf("To stop being asked, the user can run `aura permissions allow %s`, or use Permissions in `aura ui`.", tool)
@@ -45,7 +45,7 @@ func (c *Checkpoint) unapproved(q *question, id string, answered reply) string {
 		lasting = settings
 	}
 	var what, next string
-	switch answered.answer {
+	switch answer {
 	case inCI:
 		what, next = "CI is set, so nobody can be asked", settings
 	case unattended:
@@ -59,11 +59,12 @@ func (c *Checkpoint) unapproved(q *question, id string, answered reply) string {
 		what = fmt.Sprintf("its arguments cannot be shown: they repeat a member or are nested more than %d deep", audit.DeepestPlain)
 	case cancelled:
 		what = "it was cancelled while it waited"
+	case dismissed:
+		what = "the client declined it"
+		next = fmt.Sprintf("If the user saw no prompt, they can run `aura approve %s` in a terminal or approve it in `aura ui`, "+
+			"after which the same call will run when it is made again. %s", id, lasting)
 	default:
-		if what = "the user said no"; answered.fromClient {
-			what = "the client declined it"
-			next = fmt.Sprintf("If the user saw no prompt, they can run `aura approve %s` in a terminal, after which the same call will run when it is made again. %s", id, lasting)
-		}
+		what = "the user said no"
 	}
 	if q.unattended && next != "" {
 		next = settings
