@@ -2,7 +2,7 @@ package gateway
 
 import (
 	"bytes"
-	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -24,8 +24,8 @@ const (
 )
 
 // readMessages reads a POST's message, or the several that a client of 2025-03-26 may put in an array.
-func readMessages(w http.ResponseWriter, r *http.Request) (messages []wire.Message, batch bool, why *refusal) {
-	body, why := readBody(w, r)
+func readMessages(r *http.Request) (messages []wire.Message, batch bool, why *refusal) {
+	body, why := readBody(r)
 	if why != nil {
 		return nil, false, why
 	}
@@ -46,21 +46,24 @@ func readMessages(w http.ResponseWriter, r *http.Request) (messages []wire.Messa
 	return messages, parts != nil, nil
 }
 
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, *refusal) {
+func readBody(r *http.Request) ([]byte, *refusal) {
 	// No web page can send this type to another origin without asking first.
 	if kind, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(kind), typeJSON) {
 		return nil, refusef(http.StatusUnsupportedMediaType, `send the message with "Content-Type: %s"`, typeJSON)
 	}
-	var err error = &http.MaxBytesError{}
 	var body bytes.Buffer
 	if r.ContentLength <= wire.MaxMessage {
 		body.Grow(int(min(max(r.ContentLength, 0), upFront)) + bytes.MinRead)
-		_, err = body.ReadFrom(http.MaxBytesReader(w, r.Body, wire.MaxMessage))
+		if _, err := body.ReadFrom(io.LimitReader(r.Body, wire.MaxMessage+1)); err != nil {
+			return nil, refusef(http.StatusBadRequest, "the request was cut short: %v", err)
+		}
 	}
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+	if r.ContentLength > wire.MaxMessage || body.Len() > wire.MaxMessage {
+		// Most clients read no answer until they have sent everything, and would report only a broken connection.
+		if r.Header.Get("Expect") == "" {
+			_, _ = io.CopyN(io.Discard, r.Body, 4*wire.MaxMessage)
+		}
 		return nil, refusef(http.StatusRequestEntityTooLarge, "%v", wire.TooLarge{})
-	} else if err != nil {
-		return nil, refusef(http.StatusBadRequest, "the request was cut short: %v", err)
 	}
 	return body.Bytes(), nil
 }

@@ -38,7 +38,7 @@ func (g *Gateway) postSSE(w http.ResponseWriter, r *http.Request, who token.Iden
 		return why
 	}
 	defer g.sessions.release(s)
-	messages, _, why := readMessages(w, r)
+	messages, _, why := readMessages(r)
 	if why == nil {
 		why = s.permit(messages)
 	}

@@ -58,7 +58,7 @@ func (g *Gateway) post(w http.ResponseWriter, r *http.Request, who token.Identit
 
 // accept gives a POST's messages to their session, and returns where the answers will be, if there are to be any.
 func (g *Gateway) accept(p *response, who token.Identity) (box *outbox, cancel func(), why *refusal) {
-	messages, batch, why := readMessages(p.w, p.r)
+	messages, batch, why := readMessages(p.r)
 	if why != nil {
 		return nil, nil, why
 	}

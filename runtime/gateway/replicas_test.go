@@ -1,0 +1,186 @@
+package gateway_test
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"aura/runtime/wire"
+	"aura/testdata/harness"
+)
+
+const givenToken = "0123456789abcdef-given"
+
+// replica is a run of aura serve --http.
+type replica struct {
+	client
+
+	cmd     *exec.Cmd
+	log     string
+	address string
+}
+
+func startReplica(t *testing.T, u *harness.User, address string, flags ...string) *replica {
+	t.Helper()
+	log := must(os.CreateTemp(u.Home, "log"))
+	defer log.Close()
+	r := &replica{cmd: u.Command(append([]string{"serve", "--http", address}, flags...)...), log: log.Name()}
+	r.cmd.Env, r.cmd.Stderr = append(r.cmd.Env, "AURA_TOKENS="+givenToken+" ci"), log
+	stopWithTest(t, r.cmd)
+	listening := regexp.MustCompile(`"url":"http://([^/]+)/`)
+	harness.Eventually(t, "aura to listen", func() bool {
+		if found := listening.FindSubmatch(must(os.ReadFile(r.log))); found != nil {
+			r.address = string(found[1])
+		}
+		return r.address != ""
+	})
+	r.client = newClient(t, "http://"+r.address, givenToken)
+	return r
+}
+
+// stopWithTest starts a command whose context is the test's.
+func stopWithTest(t *testing.T, cmd *exec.Cmd) {
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = cmd.Wait() })
+}
+
+func (r *replica) wait() {
+	r.t.Helper()
+	if err := r.cmd.Wait(); err != nil {
+		r.t.Fatalf("%v\n%s", err, must(os.ReadFile(r.log)))
+	}
+}
+
+func TestSIGTERMDrains(t *testing.T) {
+	t.Parallel()
+	u := newProject(t, `{"mcp": {"old": {"command": ["fixture", "-banner", "hello"], "start": "eager"}}}`)
+	r := startReplica(t, u, "0", "--drain-delay", "3s")
+	r.awaitMetric(`aura_server_state{server="old",state="running"} 1`)
+	session := r.session()
+	stream, held := session.get(), session.call("old__ask", elicit)
+	question := member(held.until("elicitation/create"), "id")
+	slow := r.call("old__sleep", `"ms":5000,"steps":1`)
+
+	_ = r.cmd.Process.Signal(syscall.SIGTERM)
+	harness.Eventually(t, "the replica not to be ready", func() bool { return r.at("/readyz").get().StatusCode == http.StatusServiceUnavailable })
+	r.at("/healthz").get().is(http.StatusOK)
+	session.post(`{"jsonrpc":"2.0","id":` + question + `,"result":{"action":"decline"}}`).is(http.StatusAccepted)
+	held.is(http.StatusOK, "decline")
+	slow.is(http.StatusOK, "slept")
+	stream.is(http.StatusOK)
+	r.wait()
+
+	log := string(must(os.ReadFile(r.log)))
+	for line := range strings.Lines(log) {
+		if wire.Members([]byte(line)).Text("msg") == "" || strings.Contains(line, givenToken) {
+			t.Errorf("a line of the log is %s", line)
+		}
+	}
+	if !strings.Contains(log, `"server":"old"`) {
+		t.Errorf("the server's output is not in the log:\n%s", log)
+	}
+}
+
+func TestADrainGivesUpOnACallThatNeverEnds(t *testing.T) {
+	t.Parallel()
+	r := startReplica(t, newProject(t, twoServers), "127.0.0.1:0", "--no-auth", "--drain-timeout", "0.2s")
+	stuck := r.with("Authorization", "").call("old__sleep", long)
+	_ = r.cmd.Process.Signal(syscall.SIGTERM)
+	stuck.is(http.StatusOK, "may have run")
+	r.wait()
+}
+
+// startNginx runs the documented configuration, with only its addresses changed.
+func startNginx(t *testing.T, replicas [2]*replica) client {
+	program, dir := harness.Program(t, "nginx", "/usr/sbin/nginx"), t.TempDir()
+	socket := must(net.Listen("tcp", "127.0.0.1:0"))
+	address := socket.Addr().String()
+	_ = socket.Close()
+	documented := string(must(os.ReadFile(filepath.Join(harness.Root(), "docs", "deploy", "nginx.conf"))))
+	config := "daemon off; master_process off; pid pid; events {} http { access_log off;"
+	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
+		config += kind + "_temp_path " + kind + ";"
+	}
+	config += strings.NewReplacer("127.0.0.1:8080", address, "127.0.0.1:8081", replicas[0].address, "127.0.0.1:8082", replicas[1].address).Replace(documented) + "}"
+	if err := os.WriteFile(filepath.Join(dir, "nginx.conf"), []byte(config), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	stopWithTest(t, exec.CommandContext(t.Context(), program, "-p", dir, "-c", "nginx.conf", "-e", "error.log"))
+	front := newClient(t, "http://"+address, givenToken)
+	harness.Eventually(t, "nginx to listen", func() bool {
+		_, err := front.at("/healthz").try(http.MethodGet, "")
+		return err == nil
+	})
+	return front
+}
+
+func TestTwoReplicasBehindNginx(t *testing.T) {
+	t.Parallel()
+	u := newProject(t, twoServers)
+	replicas := [2]*replica{startReplica(t, u, "0"), startReplica(t, u, "0")}
+	front := startNginx(t, replicas)
+
+	processes := func(c client) int {
+		seen := map[string]bool{}
+		for range 6 {
+			seen[member(c.call("old__pid", "").is(http.StatusOK, "content"), "result", "content")] = true
+		}
+		return len(seen)
+	}
+	if stateless, session := processes(front), processes(front.session()); stateless != 2 || session != 1 {
+		t.Fatalf("stateless calls reached %d processes and a session's %d; want 2 and 1", stateless, session)
+	}
+	if files := must(filepath.Glob(filepath.Join(u.Aura, "*", "audit", "audit-*.jsonl"))); len(files) != 2 {
+		t.Errorf("the audit's files are %v; want one for each replica", files)
+	}
+	// A stateless server's question is asked through one replica and answered through the other.
+	state := member(front.call("new__ask", elicit).is(http.StatusOK, "input_required"), "result", "requestState")
+	front.ask("tools/call", calling("new__ask", elicit)+`,"inputResponses":{"it":{"action":"decline"}},"requestState":`+state).is(http.StatusOK, "decline")
+
+	var answered atomic.Int64
+	var over atomic.Bool
+	var load sync.WaitGroup
+	defer load.Wait()
+	defer over.Store(true)
+	for worker := range 4 {
+		load.Go(func() {
+			for ; !over.Load(); answered.Add(1) {
+				text := fmt.Sprintf("worker %d at %d", worker, answered.Load())
+				c, body := front.stateless("tools/call", calling([]string{"old", "new"}[worker%2]+"__sleep", fmt.Sprintf(`"ms":20,"text":%q`, text)))
+				answer, err := c.try(http.MethodPost, body)
+				var got []byte
+				if err == nil {
+					got, err = io.ReadAll(answer.lines)
+				}
+				if !strings.Contains(string(got), text) {
+					t.Errorf("a call failed in the rolling restart: %v %s", err, got)
+				}
+			}
+		})
+	}
+	progress := func() {
+		goal := answered.Load() + 20
+		harness.Eventually(t, "more calls", func() bool { return answered.Load() > goal })
+	}
+	for _, r := range replicas {
+		progress()
+		_ = r.cmd.Process.Signal(syscall.SIGTERM)
+		r.wait()
+		progress()
+		startReplica(t, u, r.address)
+	}
+	progress()
+}
