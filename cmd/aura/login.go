@@ -53,9 +53,15 @@ func logIn(c *invocation) error {
 		go c.readLines(ctx, pasted)
 	}})
 	if err == nil {
+		c.reconnect(c.arg(0))
 		c.notef("Logged in to %s.", c.arg(0))
 	}
 	return err
+}
+
+// reconnect has a running daemon drop a server's sessions and failures, which belong to the earlier login.
+func (c *invocation) reconnect(server string) {
+	_, _ = askRunning[host.Server](c, "restart", control.RestartInput{Name: server}) // status shows how that went
 }
 
 func (c *invocation) readLines(ctx context.Context, into chan<- string) {
@@ -77,6 +83,7 @@ func logOut(c *invocation) error {
 	case err != nil:
 		return err
 	case out.Had:
+		c.reconnect(c.arg(0))
 		c.notef("Logged out of %s.", c.arg(0))
 	default:
 		c.notef("There was no login to %s.", c.arg(0))

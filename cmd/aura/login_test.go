@@ -49,6 +49,13 @@ func TestLoginAndLogout(t *testing.T) {
 	authority.Expire(false)
 	says("welcome", "call", "far__hello")
 
+	authority.Set(issuer.Settings{Scope: "admin"})
+	says(`allows "admin"`, "call", "far__hello")
+	says(advice, "call", "whoami")
+	says(advice, "status")
+	logInByPasting(t, u)
+	says("welcome", "call", "far__hello")
+
 	says("Logged out", "mcp", "logout", "far")
 	says(advice, "call", "far__hello")
 	says(advice, "status")

@@ -40,7 +40,7 @@ type Process struct {
 	Spec      *launch.Spec
 	State     State
 	PID       int   // 0 if there is none, or the server is remote or built in
-	Err       error // why it has failed
+	Err       error // why it has failed, or while it runs, the login that it needs
 	Clients   int
 	Retiring  bool                // no plan holds it, and it is about to end
 	Catalogue *upstream.Catalogue // nil if not known
@@ -49,7 +49,7 @@ type Process struct {
 func (s *slot) state() (State, error) {
 	switch trouble := s.troubles[s.key.process]; {
 	case s.run != nil && s.conn() != nil:
-		return Running, nil
+		return Running, s.conn().Trouble()
 	case s.run != nil:
 		return Starting, nil
 	case trouble != nil && trouble.failed:

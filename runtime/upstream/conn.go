@@ -69,6 +69,14 @@ func (c *Conn) PID() int {
 	return 0
 }
 
+// Trouble returns what the user must do before the server will answer all calls again, such as log in; or nil.
+func (c *Conn) Trouble() error {
+	if far, ok := c.transport.(interface{ Trouble() error }); ok {
+		return far.Trouble()
+	}
+	return nil
+}
+
 // ErrStopped is what calls fail with when aura ends their connection.
 var ErrStopped = errors.New("it was stopped")
 

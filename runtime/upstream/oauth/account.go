@@ -39,9 +39,6 @@ func (e *LoginError) Error() string {
 	return fmt.Sprintf("it needs %s; run `aura mcp login %s`", need, e.Server)
 }
 
-// Login marks the error for packages that do not import this one.
-func (*LoginError) Login() bool { return true }
-
 // Account is the login of one server. It is safe for concurrent use.
 type Account struct {
 	logins *Logins

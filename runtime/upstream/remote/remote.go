@@ -35,7 +35,8 @@ type transport struct {
 	ctx       context.Context
 	cancel    context.CancelFunc
 	work      sync.WaitGroup
-	reached   atomic.Bool // the server has answered at least once
+	reached   atomic.Bool                      // the server has answered at least once
+	refused   atomic.Pointer[oauth.LoginError] // of the latest call
 	reopening sync.Mutex
 
 	mu      sync.Mutex
@@ -98,10 +99,22 @@ func (t *transport) Send(out upstream.Outgoing) error {
 	t.work.Go(func() {
 		defer t.Abandon(out.ID)
 		<-opened
-		if err := t.request(ctx, out); err != nil && ctx.Err() == nil {
+		err := t.request(ctx, out)
+		if need, refused := errors.AsType[*oauth.LoginError](err); refused || err == nil && out.Method == wire.CallTool {
+			t.refused.Store(need)
+		}
+		if err != nil && ctx.Err() == nil {
 			t.sink.Fail(out.ID, err)
 		}
 	})
+	return nil
+}
+
+// Trouble returns the login for want of which a request was refused, until a call succeeds.
+func (t *transport) Trouble() error {
+	if need := t.refused.Load(); need != nil {
+		return need
+	}
 	return nil
 }
 
