@@ -1,0 +1,149 @@
+package daemon_test
+
+import (
+	"bufio"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"aura/runtime/host"
+	"aura/runtime/process"
+)
+
+func (u user) daemonStarts() int {
+	return strings.Count(u.shell(`cat "$AURA_HOME/state/logs/daemon.log"`), "msg=started")
+}
+
+func TestRacingCommandsStartOneDaemon(t *testing.T) {
+	u := newUser(t, fixture("db"))
+	u.shell("aura status; aura logs; aura doctor; aura down")
+	same(t, "looking starts a daemon", u.status().Daemon != nil, false)
+	out := u.shell("for i in $(seq 12); do aura up & done; wait")
+	same(t, "reports", strings.Count(out, "running"), 12)
+	same(t, "daemons", u.daemonStarts(), 1)
+	same(t, "servers", len(u.starts("db")), 1)
+}
+
+func TestTheDaemonExitsWhenIdleUnlessATokenExists(t *testing.T) {
+	u := newUser(t, fixture("db")).with("AURA_IDLE=300ms")
+	u.Run("token", "create", "robot")
+	c := u.serve()
+	pid := u.status().Daemon.PID
+	c.leave()
+	// A daemon without a token, which falls idle later, is the clock.
+	other := u.with("AURA_HOME=" + u.Aura + "-2").trusting(fixture("db"))
+	c = other.serve()
+	later := other.status().Daemon.PID
+	c.call("db__pid")
+	c.leave()
+	awaitEnd(t, append(u.starts("db"), later)...)
+	same(t, "the daemon with a token runs", process.Alive(pid), true)
+	u.Run("token", "revoke", "robot")
+	awaitEnd(t, pid)
+	holds(t, u.with("AURA_IDLE=soon").fails("up"), `AURA_IDLE is "soon"`)
+}
+
+func TestTheDaemonExitsWhenItsFolderIsRemoved(t *testing.T) {
+	u := newUser(t, fixture("db")).with("AURA_IDLE=2s")
+	u.Run("token", "create", "robot")
+	u.Run("up")
+	pid := u.status().Daemon.PID
+	check(t, os.RemoveAll(u.Aura+"/state/run"))
+	awaitEnd(t, append(u.starts("db"), pid)...)
+}
+
+func TestAClientOutlivesAKilledDaemon(t *testing.T) {
+	u := newUser(t, fixture("db", "-record={home}/seen"))
+	c := u.serve()
+	c.servers()
+	inFlight := c.beginLong("db", 600_000)
+	killed := u.killDaemon()
+	text, ok := c.await(inFlight).outcome()
+	same(t, "the call in flight succeeds", ok, false)
+	holds(t, text, "daemon ended")
+	same(t, "the next call", c.call("db__echo", `"text":"back"`), "back")
+	same(t, "times sent", strings.Count(u.shell("cat ~/seen"), `"sleep"`), 1)
+	if status := u.status(); status.Daemon.PID == killed || len(status.Clients) != 1 || status.Clients[0].Name != "editor" {
+		t.Errorf("afterwards: %+v", status)
+	}
+	c.follows(func() { u.configure(fixture("new")) }, "new")
+	awaitEnd(t, u.starts("db")...)
+}
+
+func TestDownAllEndsTheDaemonUntilAClientNeedsIt(t *testing.T) {
+	u := newUser(t, fixture("db"))
+	c := u.serve()
+	server, daemon := number(t, c.call("db__pid")), u.status().Daemon.PID
+	inFlight := c.beginLong("db", 600_000)
+	u.Run("down", "--all")
+	same(t, "something is left", process.Alive(server) || process.Alive(daemon), false)
+	_, ok := c.await(inFlight).outcome()
+	same(t, "the call in flight succeeds", ok, false)
+	same(t, "a daemon runs", u.status().Daemon != nil, false)
+	same(t, "the next call", c.call("db__echo", `"text":"back"`), "back")
+}
+
+func TestAnUpgradedAuraTakesOverAndNoCallFails(t *testing.T) {
+	u := newUser(t, fixture("db"))
+	const install = `cp "$(command -v aura)" ~/aura.new; mv ~/aura.new ~/aura`
+	u.shell(install)
+	cmd := u.Command("serve")
+	cmd.Path = u.Home + "/aura"
+	c := connect(t, cmd)
+	c.call("db__pid")
+	u.shell("touch ~/aura; ~/aura status")
+	same(t, "daemons after a touch", u.daemonStarts(), 1)
+	u.shell(install)
+	inFlight := c.beginLong("db", 1000)
+	holds(t, u.shell("~/aura status"), "daemon   pid")
+	text, _ := c.await(inFlight).outcome()
+	same(t, "the call in flight", text, "slept")
+	same(t, "the next call", c.call("db__echo", `"text":"new"`), "new")
+	same(t, "daemons", u.daemonStarts(), 2)
+	same(t, "the old daemon's server runs", process.Alive(u.starts("db")[0]), false)
+}
+
+func TestATakenPortIsReportedAndStopsNothing(t *testing.T) {
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer taken.Close()
+	_, port, _ := net.SplitHostPort(taken.Addr().String())
+	u := newUser(t, fixture("db")).with("AURA_PORT=" + port)
+	holds(t, u.fails("doctor"), "port "+port+" is taken", "AURA_PORT")
+	same(t, "a call", u.serve().call("db__echo", `"text":"fine"`), "fine")
+	holds(t, u.Run("status"), "port "+port+" is taken")
+	holds(t, u.fails("doctor"), "port "+port+" is taken")
+}
+
+func TestRestartReplacesEveryClientsProcess(t *testing.T) {
+	u := newUser(t, fixture("db"), fixture("off", `"enabled":false`))
+	a, b := u.serve(), u.serve()
+	old := []int{number(t, a.call("db__pid")), number(t, b.call("db__pid"))}
+	inFlight := a.beginLong("db", 1000)
+	u.Run("mcp", "restart", "db")
+	if server := u.server("db"); server.State != host.Running || len(server.PIDs) != 2 || server.Version != "1" {
+		t.Errorf("afterwards: %+v", server)
+	}
+	text, _ := a.await(inFlight).outcome()
+	same(t, "the call in flight", text, "slept")
+	awaitEnd(t, old...)
+	holds(t, u.fails("mcp", "restart", "bd"), `there is no server "bd"`, `"db"`)
+	holds(t, u.fails("mcp", "restart", "off"), "aura mcp enable off")
+}
+
+func TestLogsFollowsAndMasksSecrets(t *testing.T) {
+	u := newUser(t, `"db":{"command":["sh","-c","echo using $KEY >&2; exec fixture"],"environment":{"KEY":"{secret:key}"}}`)
+	u = u.with("AURA_SECRET_KEY=correct-horse")
+	cmd := u.Command("logs", "-f")
+	out, err := cmd.StdoutPipe()
+	check(t, err)
+	check(t, cmd.Start())
+	defer func(cmd *exec.Cmd) { _ = cmd.Process.Kill(); _ = cmd.Wait() }(cmd)
+	u.Run("up")
+	lines := bufio.NewScanner(out)
+	for lines.Scan() && !strings.Contains(lines.Text(), "using") {
+	}
+	holds(t, lines.Text(), "db using ***")
+}
