@@ -1,164 +1,79 @@
 package daemon_test
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"os/exec"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"aura/testdata/harness"
+	"aura/testdata/rawclient"
 )
 
-// client is an MCP client of the older era, on the stdio of a real `aura serve`. It is safe for concurrent use.
+const toolsChanged = "notifications/tools/list_changed"
+
+// client is on the stdio of a real `aura serve`.
 type client struct {
-	t       *testing.T
-	cmd     *exec.Cmd
-	in      io.WriteCloser
-	ended   chan struct{}
-	roots   []string
-	changes atomic.Int64 // how often it was told that the tools have changed
-	working atomic.Int64 // how much progress it was told of
+	*rawclient.Client
 
-	mu      sync.Mutex
-	lastID  int
-	waiting map[string]chan message
+	t   *testing.T
+	cmd *exec.Cmd
 }
 
-type message struct {
-	ID     jsontext.Value `json:"id"`
-	Method string         `json:"method"`
-	Result struct {
-		Content []struct {
-			Text string `json:"text"`
-		} `json:"content"`
-		IsError bool `json:"isError"`
-		Tools   []struct {
-			Name string `json:"name"`
-		} `json:"tools"`
-	} `json:"result"`
-	Error struct {
-		Message string `json:"message"`
-	} `json:"error"`
-}
-
-// outcome returns a result's text or an error's, and whether it is a success.
-func (m message) outcome() (text string, ok bool) {
-	for _, part := range m.Result.Content {
-		text += part.Text
-	}
-	return text + m.Error.Message, m.Error.Message == "" && !m.Result.IsError
-}
-
-// connect runs a bridge and shakes hands. The client offers roots if any are given.
-func connect(t *testing.T, cmd *exec.Cmd, roots ...string) *client {
+// connect runs a bridge and shakes hands.
+func connect(t *testing.T, cmd *exec.Cmd, capabilities string) *client {
 	t.Helper()
-	c := &client{t: t, cmd: cmd, roots: roots, ended: make(chan struct{}), waiting: map[string]chan message{}}
-	var err error
-	c.in, err = cmd.StdinPipe()
+	in, err := cmd.StdinPipe()
 	check(t, err)
 	out, err := cmd.StdoutPipe()
 	check(t, err)
 	cmd.Stderr = t.Output()
 	check(t, cmd.Start())
-	go c.read(out)
-	t.Cleanup(c.leave)
-	capabilities := "{}"
-	if len(roots) > 0 {
-		capabilities = `{"roots":{}}`
-	}
-	c.await(c.send("initialize", `{"protocolVersion":"2025-11-25","clientInfo":{"name":"editor","version":"1"},"capabilities":`+capabilities+`}`))
-	fmt.Fprintln(c.in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+	t.Cleanup(func() { _ = cmd.Wait() })
+	c := &client{rawclient.Connect(t, out, in, rawclient.Old, capabilities), t, cmd}
+	c.Greet()
 	return c
 }
 
-func (c *client) read(out io.Reader) {
-	defer close(c.ended)
-	defer func() { _ = c.cmd.Wait() }()
-	for lines := bufio.NewReader(out); ; {
-		line, err := lines.ReadBytes('\n')
-		if err != nil {
-			return
-		}
-		var m message
-		if err := json.Unmarshal(line, &m); err != nil {
-			c.t.Errorf("the bridge wrote %.200q: %v", line, err)
-		}
-		switch m.Method {
-		case "notifications/tools/list_changed":
-			c.changes.Add(1)
-		case "notifications/progress":
-			c.working.Add(1)
-		case "roots/list":
-			fmt.Fprintf(c.in, `{"jsonrpc":"2.0","id":%s,"result":{"roots":[{"uri":"file://%s"}]}}`+"\n", m.ID, strings.Join(c.roots, `"},{"uri":"file://`))
-		case "":
-			c.mu.Lock()
-			answer := c.waiting[string(m.ID)]
-			delete(c.waiting, string(m.ID))
-			c.mu.Unlock()
-			if answer == nil {
-				c.t.Errorf("an answer that no request waits for: %.200s", line)
-			} else {
-				answer <- m
-			}
-		}
-	}
-}
-
+// leave hangs up, at which the bridge must exit without fault.
 func (c *client) leave() {
-	_ = c.in.Close()
-	<-c.ended
-}
-
-func (c *client) send(method, params string) <-chan message {
-	c.mu.Lock()
-	c.lastID++
-	id, answer := c.lastID, make(chan message, 1)
-	c.waiting[fmt.Sprint(id)] = answer
-	c.mu.Unlock()
-	fmt.Fprintf(c.in, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`+"\n", id, method, params)
-	return answer
-}
-
-func (c *client) await(answer <-chan message) (m message) {
 	c.t.Helper()
-	select {
-	case m = <-answer:
-	case <-c.ended:
-		m.Error.Message = "the bridge ended"
-		c.t.Error(m.Error.Message)
-	case <-time.After(harness.Patience):
-		m.Error.Message = "a request got no answer"
-		c.t.Error(m.Error.Message)
-	}
-	return m
+	c.Close()
+	check(c.t, c.cmd.Wait())
 }
 
-func (c *client) begin(tool, arguments string) <-chan message {
-	return c.send("tools/call", fmt.Sprintf(`{"name":%q,"arguments":{%s},"_meta":{"progressToken":"p"}}`, tool, arguments))
+// rooted connects a client that is asked for its roots, and gives these.
+func (u user) rooted(folders ...string) *client {
+	u.t.Helper()
+	c := connect(u.t, u.Command("serve"), `{"roots":{}}`)
+	c.Reply(c.Next("roots/list"), `{"roots":[{"uri":"file://`+strings.Join(folders, `"},{"uri":"file://`)+`"}]}`)
+	return c
+}
+
+// begin calls a tool, given the members of its arguments, and returns the request's id.
+func (c *client) begin(tool string, arguments ...string) string {
+	return c.Send("tools/call", rawclient.Params(tool, "{"+strings.Join(arguments, ",")+"}"), `"progressToken":"p"`)
 }
 
 // beginLong returns once a server is at work on a call that takes so many milliseconds.
-func (c *client) beginLong(server string, ms int) <-chan message {
+func (c *client) beginLong(server string, ms int) string {
 	c.t.Helper()
-	before := c.working.Load()
-	answer := c.begin(server+"__sleep", fmt.Sprintf(`"ms":%d,"steps":1`, ms))
-	harness.Eventually(c.t, "the call to reach "+server, func() bool { return c.working.Load() > before })
-	return answer
+	id := c.begin(server+"__sleep", fmt.Sprintf(`"ms":%d,"steps":1`, ms))
+	c.Next("notifications/progress")
+	return id
 }
 
-// try calls a tool, given the members of its arguments.
+// outcome returns a result's text or an error's, and whether it is a success.
+func (c *client) outcome(id string) (text string, ok bool) {
+	c.t.Helper()
+	answer := c.Answer(id)
+	return answer.Text(), !answer.Failed()
+}
+
 func (c *client) try(tool string, arguments ...string) (text string, ok bool) {
 	c.t.Helper()
-	return c.await(c.begin(tool, strings.Join(arguments, ","))).outcome()
+	return c.outcome(c.begin(tool, arguments...))
 }
 
 // call is try for a call that must succeed.
@@ -186,25 +101,32 @@ func (c *client) awaitVariable(server, name, want string) {
 func (c *client) servers() string {
 	c.t.Helper()
 	var names []string
-	for _, tool := range c.await(c.send("tools/list", "{}")).Result.Tools {
-		if server, _, prefixed := strings.Cut(tool.Name, "__"); prefixed {
+	for _, tool := range c.Tools() {
+		if server, _, prefixed := strings.Cut(tool, "__"); prefixed {
 			names = append(names, server)
 		}
 	}
 	return strings.Join(slices.Compact(names), " ")
 }
 
+// takeChanges returns how many notices that the tools have changed were waiting.
+func (c *client) takeChanges() int {
+	count := strings.Count(strings.Join(c.Unread(), ""), toolsChanged)
+	for range count {
+		c.Next(toolsChanged)
+	}
+	return count
+}
+
 // follows makes a change, and lists again only when it is told to, until it sees these servers.
-func (c *client) follows(change func(), want string) {
+// It returns how often it was told.
+func (c *client) follows(change func(), want string) (told int) {
 	c.t.Helper()
-	seen := c.changes.Load()
+	c.takeChanges()
 	change()
-	harness.Eventually(c.t, "list_changed, and the servers "+want, func() bool {
-		told := c.changes.Load()
-		if told == seen {
-			return false
+	for told = 1; ; told++ {
+		if c.Next(toolsChanged); c.servers() == want {
+			return told
 		}
-		seen = told
-		return c.servers() == want
-	})
+	}
 }

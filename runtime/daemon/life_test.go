@@ -60,12 +60,12 @@ func TestAClientOutlivesAKilledDaemon(t *testing.T) {
 	c.servers()
 	inFlight := c.beginLong("db", 600_000)
 	killed := u.killDaemon()
-	text, ok := c.await(inFlight).outcome()
+	text, ok := c.outcome(inFlight)
 	same(t, "the call in flight succeeds", ok, false)
 	holds(t, text, "daemon ended")
 	same(t, "the next call", c.call("db__echo", `"text":"back"`), "back")
 	same(t, "times sent", strings.Count(u.shell("cat ~/seen"), `"sleep"`), 1)
-	if status := u.status(); status.Daemon.PID == killed || len(status.Clients) != 1 || status.Clients[0].Name != "editor" {
+	if status := u.status(); status.Daemon.PID == killed || len(status.Clients) != 1 || status.Clients[0].Name != "test" {
 		t.Errorf("afterwards: %+v", status)
 	}
 	c.follows(func() { u.configure(fixture("new")) }, "new")
@@ -79,7 +79,7 @@ func TestDownAllEndsTheDaemonUntilAClientNeedsIt(t *testing.T) {
 	inFlight := c.beginLong("db", 600_000)
 	u.Run("down", "--all")
 	same(t, "something is left", process.Alive(server) || process.Alive(daemon), false)
-	_, ok := c.await(inFlight).outcome()
+	_, ok := c.outcome(inFlight)
 	same(t, "the call in flight succeeds", ok, false)
 	same(t, "a daemon runs", u.status().Daemon != nil, false)
 	same(t, "the next call", c.call("db__echo", `"text":"back"`), "back")
@@ -91,14 +91,14 @@ func TestAnUpgradedAuraTakesOverAndNoCallFails(t *testing.T) {
 	u.shell(install)
 	cmd := u.Command("serve")
 	cmd.Path = u.Home + "/aura"
-	c := connect(t, cmd)
+	c := connect(t, cmd, "")
 	c.call("db__pid")
 	u.shell("touch ~/aura; ~/aura status")
 	same(t, "daemons after a touch", u.daemonStarts(), 1)
 	u.shell(install)
 	inFlight := c.beginLong("db", 1000)
 	holds(t, u.shell("~/aura status"), "daemon   pid")
-	text, _ := c.await(inFlight).outcome()
+	text, _ := c.outcome(inFlight)
 	same(t, "the call in flight", text, "slept")
 	same(t, "the next call", c.call("db__echo", `"text":"new"`), "new")
 	same(t, "daemons", u.daemonStarts(), 2)
@@ -126,7 +126,7 @@ func TestRestartReplacesEveryClientsProcess(t *testing.T) {
 	if server := u.server("db"); server.State != host.Running || len(server.PIDs) != 2 || server.Version != "1" {
 		t.Errorf("afterwards: %+v", server)
 	}
-	text, _ := a.await(inFlight).outcome()
+	text, _ := a.outcome(inFlight)
 	same(t, "the call in flight", text, "slept")
 	awaitEnd(t, old...)
 	holds(t, u.fails("mcp", "restart", "bd"), `there is no server "bd"`, `"db"`)

@@ -28,9 +28,8 @@ func TestNoProcessOfAWrappedStubbornServerIsLeft(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t, wrapped(1))
 			c := u.serve()
-			tree := append(u.server("s").PIDs, number(t, c.call("s__pid")))
-			tree = append(tree, u.server("s").PIDs...)
-			same(t, "processes", len(slices.Compact(slices.Sorted(slices.Values(tree)))), 2)
+			tree := append([]int{number(t, c.call("s__pid"))}, u.server("s").PIDs...)
+			same(t, "a wrapper and a server", len(slices.Compact(tree)), 2)
 			end(u, c)
 			awaitEnd(t, tree...)
 		})
@@ -40,20 +39,22 @@ func TestNoProcessOfAWrappedStubbornServerIsLeft(t *testing.T) {
 func TestTwentyFirstCallsStartOneProcess(t *testing.T) {
 	u := newUser(t, fixture("own"), fixture("shared", `"shared":true`))
 	a, b := u.serve("--toolset", "own,shared"), u.serve("--toolset", "shared")
-	var answers []<-chan message
+	calls := map[*client][]string{}
 	for range 10 {
-		answers = append(answers, a.begin("own__count", ""), a.begin("own__count", ""), a.begin("shared__count", ""), b.begin("shared__count", ""))
+		calls[a] = append(calls[a], a.begin("own__count"), a.begin("own__count"), a.begin("shared__count"))
+		calls[b] = append(calls[b], b.begin("shared__count"))
 	}
-	for _, answer := range answers {
-		if text, ok := a.await(answer).outcome(); !ok {
-			t.Fatal(text)
+	for c, ids := range calls {
+		for _, id := range ids {
+			if text, ok := c.outcome(id); !ok {
+				t.Fatal(text)
+			}
 		}
 	}
 	for _, name := range []string{"own", "shared"} {
 		same(t, name+"'s calls", a.call(name+"__count"), "21")
+		same(t, name+"'s starts", len(u.starts(name)), 1)
 	}
-	same(t, "starts of the shared server", len(u.starts("shared")), 1)
-	same(t, "running processes of the other", len(u.server("own").PIDs), 1)
 }
 
 func TestACallThatKillsItsServerFailsOnceAndTheNextWorks(t *testing.T) {
@@ -113,11 +114,11 @@ func TestADesktopClientFindsItsProgramsVariablesAndProject(t *testing.T) {
 	for name, c := range map[string]*client{
 		"-C":           desktop.serve("-C", u.Project),
 		"its variable": desktop.with("CLAUDE_PROJECT_DIR=" + u.Project).serve(),
-		"its roots":    connect(t, desktop.Command("serve"), u.in("elsewhere").Project, u.Project),
+		"its roots":    desktop.rooted(u.in("elsewhere").Project, u.Project),
 	} {
 		same(t, "found by "+name, c.variable("db", "URL"), "from-profile")
 	}
-	holds(t, u.Run("status"), "editor: DATABASE_URL, PATH from the login shell", "here     PATH from the client; DATABASE_URL from the login shell")
+	holds(t, u.Run("status"), "test: DATABASE_URL, PATH from the login shell", "here     PATH from the client; DATABASE_URL from the login shell")
 	lost := desktop.serve()
 	same(t, "servers with no project", lost.servers(), "")
 	same(t, "the project is named", strings.Contains(lost.call("whoami"), u.Project), false)
@@ -127,10 +128,12 @@ func TestTheProjectIsFoundInOrder(t *testing.T) {
 	u := newUser(t, fixture("folder"))
 	flag, variable, root := u.in("flag").trusting(fixture("flag")), u.in("variable").trusting(fixture("variable")), u.in("root").trusting(fixture("root"))
 	named := u.with("WORKSPACE_FOLDER_PATHS=" + variable.Project + "," + root.Project)
-	same(t, "first", connect(t, named.Command("serve", "-C", flag.Project), root.Project).servers(), "flag")
-	same(t, "second", connect(t, named.Command("serve"), root.Project).servers(), "variable")
-	same(t, "third", connect(t, u.in("project/src").Command("serve"), root.Project).servers(), "folder")
-	same(t, "fourth", connect(t, u.in("project-2").Command("serve"), root.Project).servers(), "root")
+	same(t, "first", named.serve("-C", flag.Project).servers(), "flag")
+	same(t, "second", named.serve().servers(), "variable")
+	third := connect(t, u.in("project/src").Command("serve"), `{"roots":{}}`)
+	same(t, "third", third.servers(), "folder")
+	same(t, "roots are asked for", strings.Contains(fmt.Sprint(third.Unread()), "roots/list"), false)
+	same(t, "fourth", u.in("project-2").rooted(root.Project).servers(), "root")
 	same(t, "above the project", u.in(".").serve().servers(), "")
 }
 
@@ -171,11 +174,20 @@ func TestABannerAndAFloodGoToACappedLog(t *testing.T) {
 	same(t, "files are kept", len(files) == 1 || len(files) == 2, true)
 }
 
-func TestEagerServersStartAtOnceAndOnlyAClientsOwnOutlastsIdleness(t *testing.T) {
-	u := newUser(t, fixture("eager", `"start":"eager"`), fixture("own"), fixture("shared", `"shared":true`)).with("AURA_IDLE=1s")
+func TestAKnownServerStartsAtItsFirstCallUnlessItIsEager(t *testing.T) {
+	u := newUser(t, fixture("eager", `"start":"eager"`), fixture("lazy"))
+	u.shell("aura up; aura down")
 	c := u.serve()
 	u.awaitState("eager", host.Running)
-	same(t, "starts of a lazy server", len(u.starts("own")), 0)
+	same(t, "servers", c.servers(), "eager lazy")
+	same(t, "the lazy one", u.server("lazy").State, host.Idle)
+	c.call("lazy__pid")
+	same(t, "its starts", len(u.starts("lazy")), 2)
+}
+
+func TestOnlyAClientsOwnProcessOutlastsIdleness(t *testing.T) {
+	u := newUser(t, fixture("own"), fixture("shared", `"shared":true`)).with("AURA_IDLE=1s")
+	c := u.serve()
 	own, shared := number(t, c.call("own__pid")), number(t, c.call("shared__pid"))
 	awaitEnd(t, shared)
 	same(t, "the client's own process", number(t, c.call("own__pid")), own)

@@ -21,7 +21,7 @@ func TestOnlyWhatChangedRestartsAndItsCallsFinishFirst(t *testing.T) {
 	inFlight := c.beginLong("a", 1500)
 	c.follows(func() { u.configure(fixture("d"), fixture("b", `"timeout":"90s"`), versioned("a", "2")) }, "a b d")
 	same(t, "the new definition", c.variable("a", "V"), "2")
-	text, _ := c.await(inFlight).outcome()
+	text, _ := c.outcome(inFlight)
 	same(t, "the call in flight", text, "slept")
 	same(t, "the other server's process", c.call("b__pid"), b)
 	awaitEnd(t, a, removed)
@@ -39,15 +39,15 @@ func TestEveryWayOfSavingIsOneReloadAndNoRestart(t *testing.T) {
 			kept := []string{fixture("own"), fixture("shared", `"shared":true`)}
 			u := newUser(t, kept...)
 			c := u.serve()
-			c.servers()
 			c.call("own__count")
 			c.call("shared__count")
+			c.servers()
 			u.Write(u.Home+"/next", "// a comment\n"+config(append(kept, fixture("added"))...))
-			c.follows(func() { u.shell(save) }, "added own shared")
+			told := c.follows(func() { u.shell(save) }, "added own shared")
 			same(t, "counts", c.call("own__count")+c.call("shared__count"), "22")
 			same(t, "starts", fmt.Sprint(len(u.starts("added")), len(u.starts("own")), len(u.starts("shared"))), "1 1 1")
 			if !strings.Contains(save, "status") {
-				same(t, "notices", c.changes.Load(), 1)
+				same(t, "notices", told+c.takeChanges(), 1)
 			}
 		})
 	}
@@ -165,4 +165,30 @@ func TestServersThatAreUpFollowTheFilesWithNoClient(t *testing.T) {
 	u.Run("down")
 	same(t, "after down", u.server("a").State, host.Idle)
 	awaitEnd(t, u.starts("a")[1], u.starts("b")[0])
+}
+
+func TestAnInstallUnderARunningClientKeepsTheFileAsItWasWritten(t *testing.T) {
+	const db = "\t\t// the database\r\n\t\t\"db\": { \"command\": [\"fixture\"], \"environment\": { \"TOKEN\": \"{env:TOKEN}\" } },\r\n"
+	u := newUser(t).with("TOKEN=correct-horse")
+	u.Write("team.json", `{"plugins":[{"id":"mcp.demo","type":"mcp","name":"Demo","summary":"A demo.","version":"1.0.0",
+		"install":{"transport":"stdio","command":"fixture"}}]}`)
+	head, tail := "{\r\n\t\"marketplaces\": { \"team\": \"./team.json\" },\r\n\t\"mcp\": {\r\n"+db, "\t},\r\n}\r\n"
+	u.Write("aura.jsonc", head+tail)
+	c := u.serve()
+	pid := c.call("db__pid")
+	c.servers()
+	c.follows(func() { u.Run("mcp", "install", "team/demo", "--yes") }, "db demo")
+	same(t, "the other server's process", c.call("db__pid"), pid)
+	added, headKept := strings.CutPrefix(u.shell("cat aura.jsonc"), head)
+	added, tailKept := strings.CutSuffix(added, tail)
+	if !headKept || !tailKept || !strings.HasPrefix(added, "\t\t\"demo\"") || strings.Count(added, "\n") != strings.Count(added, "\r\n") {
+		t.Errorf("the file became %q", u.shell("cat aura.jsonc"))
+	}
+	same(t, "files that hold the value", u.shell(`grep -rl correct-horse . "$AURA_HOME" || true`), "")
+
+	lock := u.shell("cat aura.lock")
+	elsewhere := u.in("elsewhere").with("AURA_HOME=" + u.Aura + "-2")
+	same(t, "the lock, made again", u.shell("aura lock 2>/dev/null; cat aura.lock"), lock)
+	same(t, "the lock of another machine", elsewhere.shell(
+		"cp ../project/aura.jsonc ../project/team.json .; (aura trust --yes --always; aura lock) >/dev/null 2>&1; cat aura.lock"), lock)
 }

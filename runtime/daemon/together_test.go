@@ -79,6 +79,7 @@ func workTogether(u user, worse func()) (pids []int) {
 	callers.Wait()
 	for _, c := range clients {
 		c.leave()
+		same(t, "a second answer came", strings.Contains(fmt.Sprint(c.Unread()), `"id"`), false)
 	}
 	return slices.Concat(pids, u.starts("own"), u.starts("shared"))
 }
@@ -123,7 +124,7 @@ func TestNoGoroutineOrDescriptorIsLeft(t *testing.T) {
 	case err := <-ended:
 		t.Fatal(err)
 	}
-	u.trusting(fixture("own")).shell("aura up; aura down")
+	u.trusting(fixture("own")).shell("aura call own__pid; aura down")
 	atRest, open := goleak.IgnoreCurrent(), descriptors()
 
 	pids := workTogether(u, func() { u.Run("mcp", "restart", "shared") })

@@ -82,7 +82,7 @@ func (u user) starts(name string) (pids []int) {
 
 func (u user) serve(flags ...string) *client {
 	u.t.Helper()
-	return connect(u.t, u.Command(append([]string{"serve"}, flags...)...))
+	return connect(u.t, u.Command(append([]string{"serve"}, flags...)...), "")
 }
 
 // fails runs aura, which must exit 1, and returns all that it printed.
