@@ -147,6 +147,9 @@ func (s *Server) add(p supervisor.Process) {
 	if p.State == supervisor.Running || p.State == supervisor.Starting && s.State == Idle {
 		s.State = State(p.State)
 	}
+	if p.State == supervisor.Running && p.Err != nil { // its login has lapsed
+		s.Problem = p.Err.Error()
+	}
 	if p.PID != 0 {
 		s.PIDs = append(s.PIDs, p.PID)
 	}

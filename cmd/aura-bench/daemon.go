@@ -1,0 +1,172 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/sync/errgroup"
+)
+
+var _ = section("daemon", "Starting, reloading and memory, with real servers", func(b *bench) {
+	u := b.newUser()
+	check(os.Symlink(b.npm(""), filepath.Join(u.project, "node_modules")))
+	u.env = append(u.env, "npm_config_offline=true", "npm_config_update_notifier=false")
+	servers := realServers(b.size(10, 2))
+	direct, directMemory, tools := startWithNpx(u, servers)
+	b.info(fmt.Sprintf("%d servers started together with `npx`, to all %d tools", len(servers), tools), show(direct))
+
+	var entries []string
+	for i, line := range servers {
+		entries = append(entries, fmt.Sprintf(`"s%d":{"command":%s,"shared":%t}`, i, toJSON(slices.Concat([]string{"node_modules/.bin/" + line[0]}, line[1:])), i < 2))
+	}
+	config := func(entries []string) string { return `{"mcp":{` + strings.Join(entries, ",") + `}}` }
+	u.write("aura.jsonc", config(entries))
+	u.run("trust", "--yes", "--always")
+	u.run("up")
+	u.run("down")
+	firstList := func() time.Duration {
+		start := time.Now()
+		c := u.serve()
+		defer c.stop()
+		before := time.Since(start)
+		if listed := len(c.tools()); listed != tools+1 {
+			failf("aura lists %d tools, and the servers %d", listed, tools)
+		}
+		return before + c.took
+	}
+	sooner := func(work string, took time.Duration, times float64) {
+		ratio := float64(direct) / float64(took)
+		b.target(work, fmt.Sprintf("%gx sooner than `npx`", times), fmt.Sprintf("%s, %.0fx", show(took), ratio), ratio >= times)
+	}
+	sooner("`aura serve` to the full list, daemon up", medianOf(b.size(30, 2), firstList), 40)
+	timeReload(u, config(entries), config(entries[:len(entries)-1]), tools+1)
+	measureFiveClients(u, 5*directMemory)
+	timeHook(u)
+	sooner("`aura serve` to the full list, daemon down", medianOf(b.size(5, 1), func() time.Duration {
+		u.run("down", "--all")
+		return firstList()
+	}), 10)
+	b.note("The servers are five pinned npm packages, each twice, and `npx` finds them installed. aura has them as hand-written commands, " +
+		"so a new daemon also starts them to check its cache. Memory is the sum of resident sizes; that without aura is five times one client's.")
+})
+
+func realServers(count int) (lines [][]string) {
+	kinds := [][]string{{"mcp-server-everything"}, {"mcp-server-filesystem", "."}, {"mcp-server-memory"}, {"mcp-server-sequential-thinking"}, {"playwright-mcp"}}
+	for i := range count {
+		lines = append(lines, kinds[i%len(kinds)])
+	}
+	return lines
+}
+
+// startWithNpx does what a client does without aura, and returns its cost once the files are in the page cache.
+func startWithNpx(u *user, servers [][]string) (took time.Duration, size mebibytes, tools int) {
+	took = medianOf(u.b.size(3, 1), func() time.Duration {
+		pipes, counts := make([]*pipe, len(servers)), make([]int, len(servers))
+		var group errgroup.Group
+		start := time.Now()
+		for i, line := range servers {
+			cmd := u.program(append([]string{"npx", "--no-install"}, line...)...)
+			pipes[i] = &pipe{in: must(cmd.StdinPipe()), out: newLines(must(cmd.StdoutPipe()))}
+			pipes[i].child = u.b.start(cmd)
+			defer pipes[i].stop()
+			group.Go(func() error { return attempt(func() { counts[i] = len(connect(pipes[i]).tools()) }) })
+		}
+		check(group.Wait())
+		took := time.Since(start)
+		size, tools = 0, 0
+		for i, p := range pipes {
+			size, tools = size+treeSize(p.pid), tools+counts[i]
+		}
+		return took
+	})
+	return took, size, tools
+}
+
+// treeSize returns the resident size of a process and all its descendants.
+func treeSize(root int) mebibytes {
+	children, sizes := map[int][]int{}, map[int]int{}
+	for line := range strings.Lines(output(exec.Command("ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "rss="))) {
+		var pid, parent, size int
+		must(fmt.Sscan(line, &pid, &parent, &size))
+		children[parent], sizes[pid] = append(children[parent], pid), size
+	}
+	total := 0
+	for queue := []int{root}; len(queue) > 0; queue = append(queue[1:], children[queue[0]]...) {
+		total += sizes[queue[0]]
+	}
+	return mebibytes(total) / 1024
+}
+
+// timeReload removes and restores a server by turns, and lists again when it is told to.
+func timeReload(u *user, with, without string, all int) {
+	c := u.serve()
+	defer c.stop()
+	c.tools()
+	save := func(config string) time.Duration {
+		start := time.Now()
+		u.write("aura.jsonc", config)
+		for !strings.Contains(string(c.transport.receive()), "tools/list_changed") {
+		}
+		told := time.Since(start)
+		if listed := len(c.tools()); (listed == all) != (config == with) {
+			failf("after a save, aura lists %d of %d tools", listed, all)
+		}
+		return told + c.took
+	}
+	u.b.under("a save to the changed tool list", medianOf(u.b.size(20, 1), func() time.Duration { return max(save(without), save(with)) }), 100*time.Millisecond)
+}
+
+func measureFiveClients(u *user, direct mebibytes) {
+	var total, bridge mebibytes
+	var clients []*client
+	for range 5 {
+		c := u.serve()
+		defer c.stop()
+		c.tools()
+		c.call("s0__echo", `{"message":"hello"}`, "hello")
+		c.call("s1__list_allowed_directories", `{}`, u.project)
+		clients = append(clients, c)
+	}
+	time.Sleep(time.Second) // clients are connected for hours; this is what they cost at rest
+	for _, c := range clients {
+		_, private := memory(c.pid)
+		total, bridge = total+treeSize(c.pid), max(bridge, private)
+	}
+	var status struct {
+		Daemon struct {
+			PID int `json:"pid"`
+		} `json:"daemon"`
+	}
+	check(json.Unmarshal([]byte(u.run("status", "--json")), &status))
+	daemon := status.Daemon.PID
+	total += treeSize(daemon)
+	u.b.target("memory of 5 clients, with 2 shared servers in use, all processes counted", "20x less than each running its own",
+		fmt.Sprintf("%s against %s, %.0fx", total, direct, direct/total), direct >= 20*total)
+	if resident, _ := memory(daemon); resident > 0 {
+		u.b.target("of that, the daemon", "under 30 MiB resident", resident.String(), resident < 30)
+		u.b.target("of that, a bridge", "under 5 MiB private", bridge.String(), bridge < 5)
+	}
+	u.b.under("`aura status`", median(u.b.size(50, 2), func() { u.expect("running", "status") }), 25*time.Millisecond)
+}
+
+// timeHook runs the hook in a real bash, whose own clock times it. Each cd finds the servers already warm.
+func timeHook(u *user) {
+	u.run("up")
+	timeIn := func(step string) time.Duration {
+		script := fmt.Sprintf(`eval "$(aura hook bash)"; _aura_hook; for ((i = 0; i < %d; i++)); do
+			sleep 0.1; %s; a=$EPOCHREALTIME; _aura_hook; b=$EPOCHREALTIME; echo $((${b/[.,]} - ${a/[.,]})); done`, u.b.size(30, 2), step)
+		var times []time.Duration
+		for word := range strings.FieldsSeq(output(u.program("bash", "-ec", script))) {
+			times = append(times, must(time.ParseDuration(word+"us")))
+		}
+		return middle(times)
+	}
+	u.b.under("the hook, on `cd` into the project", timeIn(`cd /; _aura_hook; cd "$OLDPWD"`), 10*time.Millisecond)
+	u.b.info("the hook, at any other prompt", show(timeIn(":")))
+}
