@@ -36,6 +36,7 @@ type exchange struct {
 	id     jsontext.Value
 	token  jsontext.Value // for progress
 	done   bool
+	reason jsontext.Value // why the client cancelled it
 	call   *upstream.Call
 	ticket *gate.Ticket
 	input  *input // once a stateless client has been asked something
@@ -147,6 +148,9 @@ func (e *exchange) refuse(err *wire.Error) { e.finish(err.Frame, wire.Encode(err
 
 // cancel ends the request with no answer, and tells its server.
 func (e *exchange) cancel(reason jsontext.Value) {
+	e.mu.Lock()
+	e.reason = reason.Clone()
+	e.mu.Unlock()
 	if !e.finish(nil, jsontext.Value(`{"message":"the client cancelled it"}`), true) {
 		return
 	}

@@ -127,11 +127,11 @@ func (e *exchange) send(conn *upstream.Conn, params, meta, extra wire.Object, ro
 		return true
 	}
 	e.mu.Lock()
-	cancelled := e.done
+	cancelled, reason := e.done, e.reason
 	e.call = &f.request
 	e.mu.Unlock()
 	if cancelled {
-		f.request.Cancel(nil)
+		f.request.Cancel(reason)
 	}
 	return true
 }

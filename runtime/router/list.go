@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -111,12 +112,15 @@ func (e *exchange) list(m *wire.Message, kind upstream.Kind) {
 
 func (e *exchange) giveList(u *setup, kind upstream.Kind) {
 	s, l := e.session, u.current()
-	err := u.scope.err
-	if err == nil {
-		err = u.checkTools(l)
+	if u.scope.err != nil {
+		e.refuse(wire.Errorf(invalidParams, "%v", u.scope.err))
+		return
 	}
-	if err != nil {
-		e.refuse(wire.Errorf(invalidParams, "%v", err))
+	if err := u.checkTools(l); err != nil {
+		e.later(func() { // the error lists the tools of every server
+			u := s.await(e.ctx, firstWait, func(*setup, *binding) bool { return true })
+			e.refuse(wire.Errorf(invalidParams, "%v", cmp.Or(u.checkTools(u.current()), err)))
+		})
 		return
 	}
 	if !s.listed.Swap(true) {

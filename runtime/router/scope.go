@@ -111,7 +111,7 @@ func (u *setup) checkTools(l *listing) error {
 		}
 		var known []string
 		for _, it := range l.items[upstream.Tools] {
-			if it.listed() {
+			if !it.tool.Hidden {
 				known = append(known, it.served)
 			}
 		}
