@@ -92,3 +92,11 @@ export function visible(text) {
 export function plural(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/**
+ * The attributes of text in a known language. Its direction cannot be left to its first letter, which may be a brand's.
+ * @param {string} lang
+ */
+export function language(lang) {
+  return { lang, dir: /^(ar|fa|he|ur)\b/.test(lang) ? "rtl" : "ltr" };
+}

@@ -1,7 +1,7 @@
 // One marketplace entry in full, with the form that starts its install.
 
 import { call } from "./api.js";
-import { h, plural, visible } from "./dom.js";
+import { h, language, plural, visible } from "./dom.js";
 import { field, layer, layerPicker } from "./fields.js";
 import { reviewInstall, risk } from "./install.js";
 import { block, dialog, facts, notice } from "./parts.js";
@@ -35,7 +35,7 @@ export async function showEntry(use) {
     title: h("bdi", { lang: entry.lang }, visible(entry.title)),
     body: [
       h("div", "",
-        h("p", { class: "prose", lang: entry.lang, dir: "auto" }, visible(entry.summary)),
+        h("p", { class: "prose", ...language(entry.lang) }, visible(entry.summary)),
         entry.translated && h("p", "muted small", `${entry.translated}-translated`)),
       entry.description && h("p", { class: "prose muted", dir: "auto" }, visible(entry.description)),
       entry.archived && notice("warn", visible(entry.archived)),

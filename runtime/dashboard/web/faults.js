@@ -37,7 +37,7 @@ export function reviewTrust(review) {
 
 /** @param {Review} review */
 export function untrusted(review) {
-  return review.items.length > 0 && notice("warn",
+  return notice("warn",
     [h("strong", "", `${plural(review.items.length, "change")} to review`), h("div", "muted", "Nothing in a project's files acts until you have trusted it.")],
     button("Review", () => reviewTrust(review)));
 }

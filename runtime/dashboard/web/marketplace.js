@@ -1,7 +1,7 @@
 // The Marketplace page: search, and the updates that are to be had.
 
 import { call, live } from "./api.js";
-import { fill, h, plural, region, visible } from "./dom.js";
+import { fill, h, language, plural, region, visible } from "./dom.js";
 import { showEntry } from "./entry.js";
 import { choice, search } from "./fields.js";
 import { reviewUpdate } from "./install.js";
@@ -24,7 +24,7 @@ function monogram(entry) {
  */
 function card(entry, installed) {
   const open = h("button", { class: "link", "data-key": entry.use, onclick: () => busy(open, () => showEntry(entry.use)) }, visible(entry.title));
-  return h("li", { class: "entry panel", lang: entry.lang, dir: "auto" },
+  return h("li", { class: "entry panel", ...language(entry.lang) },
     h("div", "row", monogram(entry),
       h("div", "grow", h("h2", "cut", open), h("div", "muted small cut", h("bdi", "", visible(`${entry.use} ${entry.version}`))))),
     h("p", "muted", visible(entry.summary)),

@@ -23,6 +23,11 @@ async function manage(action, name) {
   report(`${{ enable: "Enabled", disable: "Disabled", restart: "Restarted", remove: "Removed" }[action]} ${name}`, action === "disable" ? {} : outcome);
 }
 
+/** @param {string} version */
+export function release(version) {
+  return version.replace(/^\d/, "v$&");
+}
+
 /** @param {Server} server */
 function header({ name, state, version, pids, scope, unconfined, warnings, problem: why }) {
   const remove = () => dialog({
@@ -36,7 +41,7 @@ function header({ name, state, version, pids, scope, unconfined, warnings, probl
     h("div", "row wrap",
       h("div", "grow",
         h("div", "row", h("h2", "cut", name), badge(state)),
-        h("p", "muted small cut", visible([version, `${scope} file`, unconfined && "no sandbox", pids.length > 0 && `pid ${pids.join(", ")}`].filter(Boolean).join(" · ")))),
+        h("p", "muted small cut", visible([release(version), `${scope} file`, unconfined && "no sandbox", pids.length > 0 && `pid ${pids.join(", ")}`].filter(Boolean).join(" · ")))),
       state !== "disabled" && state !== "untrusted" && button("Restart", () => manage("restart", name), { symbol: "restart" }),
       toggle, button("Remove", remove, { look: "quiet" })),
     why && notice(state === "failed" ? "bad" : "warn", visible(why)),

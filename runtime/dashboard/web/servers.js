@@ -6,7 +6,7 @@ import { fill, h, region, visible } from "./dom.js";
 import { diagnostic, untrusted } from "./faults.js";
 import { layerPicker } from "./fields.js";
 import { button, empty, heading, notice, problem, toneOf } from "./parts.js";
-import { serverPanel } from "./server.js";
+import { release, serverPanel } from "./server.js";
 
 /** @import { Diagnostic, Review, Server } from "./shapes.js" */
 
@@ -17,7 +17,7 @@ import { serverPanel } from "./server.js";
 function link({ name, state, version }, chosen) {
   return h("a", { class: "row", href: `#/servers/${encodeURIComponent(name)}`, "aria-current": name === chosen && "true", "data-key": name },
     h("span", `dot ${toneOf(state)}`),
-    h("div", "grow", h("div", "cut", h("strong", "", name)), h("div", "muted small cut", visible([state, version].filter(Boolean).join(" · ")))));
+    h("div", "grow", h("div", "cut", h("strong", "", name)), h("div", "muted small cut", visible([state, release(version)].filter(Boolean).join(" · ")))));
 }
 
 /** @param {AbortSignal} signal */
@@ -29,8 +29,8 @@ export function serversPage(signal) {
     empty("No servers yet", "Install one from the marketplace, or add your own command or URL.",
       button("Browse the marketplace", () => (location.hash = "#/marketplace"))));
   const showList = region(list, (/** @type {[Server[], string]} */ [servers, chosen]) => servers.map((server) => link(server, chosen)));
-  const showFaults = region(faults, (/** @type {[Diagnostic[], Review | null]} */ [diagnostics, review]) =>
-    [diagnostics.map(diagnostic), review && untrusted(review)]);
+  const showFaults = region(faults, (/** @type {[Diagnostic[], string[], Review | null]} */ [diagnostics, notices, review]) =>
+    [diagnostics.map(diagnostic), review?.items.length ? untrusted(review) : notices.map((text) => notice("warn", visible(text)))]);
 
   /** @type {{name: string, visit: AbortController, panel: ReturnType<typeof serverPanel>} | undefined} */
   let open;
@@ -44,16 +44,15 @@ export function serversPage(signal) {
     if (server) open?.panel.show(server);
   };
   const refresh = live(signal, async () => {
-    const { project, servers, diagnostics, stale, problem: why } = await call("status", {}, signal);
+    const { project, servers, diagnostics, notices, stale, problem: why } = await call("status", {}, signal);
     const named = location.hash.split("/")[2];
     choose(servers.find(({ name }) => encodeURIComponent(name) === named) ?? servers.find(({ name }) => name === open?.name) ?? servers[0]);
     showList([servers, open?.name ?? ""]);
     split.hidden = servers.length === 0;
     none.hidden = !split.hidden || diagnostics.length > 0;
     fill(trouble, why && problem(new Error(why)), stale && notice("warn", "The files have errors, so the last good config is still in use."));
-    // A review needs files that can be read, which they were if they gave servers or no error.
-    const readable = !why && !stale && (servers.length > 0 || !diagnostics.some(({ severity }) => severity === "error"));
-    showFaults([diagnostics, readable && project ? await call("trust_review", {}, signal) : null]);
+    const waiting = notices.length > 0 || servers.some(({ state, warnings }) => state === "untrusted" || warnings);
+    showFaults([diagnostics, notices, waiting && project && !why && !stale ? await call("trust_review", {}, signal) : null]);
   }, (error) => fill(trouble, problem(error)));
   addEventListener("hashchange", refresh, { signal });
 
