@@ -21,6 +21,8 @@ type Call struct {
 	Yes        bool           // the user has answered any ask beforehand
 	Unattended bool           // nobody can answer `aura approve`, so only the client can be asked
 	Elicit     Elicit         // nil when the client cannot ask its user
+	// Current, if set, gives the tool as it is screened now, or nil if it has gone. It is asked once a call is approved.
+	Current func() *Tool
 }
 
 // Refusal says why a call was not dispatched, in words for whoever made it. It never quotes a rule.
@@ -53,7 +55,10 @@ func (c *Checkpoint) Admit(ctx context.Context, call Call, then func(*Ticket, *R
 		record.Answer = "--yes"
 		then(c.begin(&record))
 	default:
-		q := &question{record: record, tool: call.Tool, reason: outcome.Reason, explicit: verdict.Rule != nil, elicit: call.Elicit, unattended: call.Unattended}
+		q := &question{
+			record: record, tool: call.Tool, current: call.Current, reason: outcome.Reason, explicit: verdict.Rule != nil,
+			elicit: call.Elicit, unattended: call.Unattended,
+		}
 		q.record.Arguments = call.Arguments.Clone()
 		c.ask(ctx, q, then)
 	}

@@ -15,6 +15,7 @@ import (
 type question struct {
 	record     audit.Call
 	tool       *Tool // nil for a Demand
+	current    func() *Tool
 	reason     string
 	explicit   bool // a rule asks, so no answer is remembered
 	elicit     Elicit
@@ -105,13 +106,8 @@ func (c *Checkpoint) conclude(q *question, w *waiter, answered reply, waited tim
 			q.record.Answer = string(Once) // the call itself was approved, and the next will ask again
 		}
 	}
-	if q.tool != nil {
-		// A symlink may have moved while the call waited.
-		verdict := q.tool.ruling.Decide(q.record.Arguments)
-		if outcome := c.outcome(q.tool, verdict); outcome.Action == config.Deny {
-			q.record.Rule = outcome.Rule
-			return nil, c.refuse(&q.record, denial(q.tool, outcome, verdict.Doubt), waited)
-		}
+	if refusal := c.recheck(q, waited); refusal != nil {
+		return nil, refusal
 	}
 	ticket, refusal := c.begin(&q.record)
 	if ticket != nil && q.tool != nil && !answered.implied {
@@ -120,6 +116,27 @@ func (c *Checkpoint) conclude(q *question, w *waiter, answered reply, waited tim
 		ticket.approved, g.seen = &w.Request, append(g.seen, ticket)
 	}
 	return ticket, refusal
+}
+
+// recheck refuses an approved call if a deny has come to hold while it waited: a rule is new, or a symlink has moved.
+func (c *Checkpoint) recheck(q *question, waited time.Duration) *Refusal {
+	tool := q.tool
+	if tool == nil {
+		return nil
+	}
+	if q.current != nil {
+		if tool = q.current(); tool == nil || tool.owner != q.tool.owner || tool.Name != q.tool.Name {
+			q.record.Rule = "changed while it waited"
+			return c.refuse(&q.record, q.record.Tool+" changed or went while this call waited for approval. It did not run; make it again.", waited)
+		}
+	}
+	verdict := tool.ruling.Decide(q.record.Arguments)
+	outcome := c.outcome(tool, verdict)
+	if outcome.Action != config.Deny {
+		return nil
+	}
+	q.record.Rule = outcome.Rule
+	return c.refuse(&q.record, denial(tool, outcome, verdict.Doubt), waited)
 }
 
 // Demand is an operation that waits for a person whatever the mode and the rules allow.

@@ -61,6 +61,12 @@ func (e *exchange) admit(m *wire.Message) {
 		}
 	}
 	call := gate.Call{Tool: it.tool, Client: client, Arguments: arguments, Yes: s.caller.Yes, Unattended: s.caller.Unattended}
+	call.Current = func() *gate.Tool {
+		if now := (target{upstream.Tools, it.served}).find(s.setup.Load().current()); now != nil {
+			return now.tool
+		}
+		return nil
+	}
 	if e.mayElicit() {
 		call.Elicit = func(ctx context.Context, params jsontext.Value) (jsontext.Value, error) {
 			return e.ask(ctx, wire.Elicit, params, nil)
