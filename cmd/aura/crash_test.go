@@ -17,7 +17,6 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"aura/testdata/harness"
-	"aura/testdata/npmregistry"
 )
 
 // writingCommands are an edit, an install and a lock write of each kind.
@@ -45,9 +44,7 @@ func rehearse(t *testing.T, args []string) *rehearsal {
 	t.Helper()
 	r := &rehearsal{User: harness.NewUser(t), t: t, args: args}
 	if slices.Contains(args, "npm:demo") {
-		harness.Program(t, "npm")
-		demo := npmregistry.Package{Name: "demo", Version: "1.0.0", Bin: map[string]string{"demo": "main.js"}, Files: map[string]string{"main.js": ""}}
-		r.Env = slices.Concat(slices.DeleteFunc(r.Env, func(pair string) bool { return strings.HasPrefix(pair, "npm_config_") }), npmregistry.New(t, demo).Env())
+		publishDemo(t, r.User)
 	}
 	offer := func(dbVersions string) {
 		item := func(name, versions string) string {

@@ -3,11 +3,14 @@ package main
 import (
 	"cmp"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 
 	"aura/config/diag"
 	"aura/resolver"
 	"aura/runtime/control"
+	"aura/runtime/host"
 	"aura/runtime/project"
 )
 
@@ -93,17 +96,33 @@ func (c *invocation) finish(installation *project.Installation, question, done s
 			return err
 		}
 	}
-	out, err := control.Finish(c.ctx, installation)
+	service := c.hostedService()
+	defer service.Host.Close()
+	out, err := service.Finish(c.ctx, c.caller(), installation)
 	if err != nil {
 		return err
 	}
 	for _, step := range out.Steps {
 		c.notef("%s %s", done, headline(step))
 	}
+	return c.reportInstalled(installation.After, out)
+}
+
+// hostedService can start servers in this process, so that an install leaves nothing running. Its host must be closed.
+func (c *invocation) hostedService() *control.Service {
+	service := c.service()
+	service.Host = c.host(host.Options{})
+	return service
+}
+
+func (c *invocation) reportInstalled(p *project.Project, out control.Installed) error {
+	for _, name := range slices.Sorted(maps.Keys(out.Failures)) {
+		c.warnf("%s is installed, but did not start: %s", name, out.Failures[name])
+	}
 	if c.wantsJSON() {
 		return c.printJSON(out)
 	}
-	return c.settleLacks(installation.After, out.Lacking)
+	return c.settleLacks(p, out.Lacking)
 }
 
 func (c *invocation) noteSteps(steps []project.Step) {
@@ -152,17 +171,19 @@ func installStated(c *invocation) error {
 		return err
 	}
 	out := control.Installed{Done: true, Lacking: p.Lacking()}
+	var names []string
 	for _, server := range p.Plan.Servers {
 		if server.Problem != "" {
 			c.warnf("%s cannot start: %s", server.Name, server.Problem)
 		}
 		if server.Manifest != nil && server.Standing == resolver.Ready && !server.Unpinned {
+			names = append(names, server.Name)
 			out.Steps = append(out.Steps, project.Step{Server: server.Name, Entry: server.Entry, To: server.Release, Risk: server.Manifest.Risk()})
 		}
 	}
+	service := c.hostedService()
+	defer service.Host.Close()
+	out.Failures = service.FillCatalogues(c.ctx, c.caller(), p, names)
 	c.notef("Installed %s.", counted(len(out.Steps), "server"))
-	if c.wantsJSON() {
-		return c.printJSON(out)
-	}
-	return c.settleLacks(p, out.Lacking)
+	return c.reportInstalled(p, out)
 }

@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"aura/config"
 	"aura/marketplace"
+	"aura/resolver"
+	"aura/runtime/host"
 	"aura/runtime/project"
 )
 
@@ -43,6 +46,8 @@ type Installed struct {
 	Digest  string         `json:"digest"`
 	Done    bool           `json:"done"`
 	Lacking []project.Lack `json:"lacking"` // what the servers need before they can start
+	// Failures says, by server, why one that was started to list its tools did not. It is installed all the same.
+	Failures map[string]string `json:"failures,omitempty"`
 }
 
 // Order checks an install's input, and returns it as the project package takes it.
@@ -75,7 +80,7 @@ func (s *Service) Install(ctx context.Context, caller Caller, in InstallInput) (
 	if len(installation.Secrets) > 0 && !caller.Has(Owner) {
 		return Installed{}, Errorf(Forbidden, "only the user can store a secret; give the input as {secret:NAME}, for them to set with `aura secret set NAME`")
 	}
-	return finish(ctx, caller, installation, in.Staged)
+	return s.finish(ctx, caller, installation, in.Staged)
 }
 
 // Update moves pins to the newest releases that their ranges allow.
@@ -84,10 +89,10 @@ func (s *Service) Update(ctx context.Context, caller Caller, in UpdateInput) (In
 	if err != nil {
 		return Installed{}, err
 	}
-	return finish(ctx, caller, installation, in.Staged)
+	return s.finish(ctx, caller, installation, in.Staged)
 }
 
-func finish(ctx context.Context, caller Caller, installation *project.Installation, staged Staged) (Installed, error) {
+func (s *Service) finish(ctx context.Context, caller Caller, installation *project.Installation, staged Staged) (Installed, error) {
 	for _, group := range installation.After.Groups() {
 		if err := caller.MayEdit(group.Scope()); err != nil && slices.Contains(installation.Written(), group.Lock.Path) {
 			return Installed{}, err
@@ -99,11 +104,11 @@ func finish(ctx context.Context, caller Caller, installation *project.Installati
 	if staged.Preview {
 		return Installed{File: installation.Path, Steps: installation.Steps, Digest: installation.Digest()}, nil
 	}
-	return Finish(ctx, installation)
+	return s.Finish(ctx, caller, installation)
 }
 
 // Finish makes an install or an update that the user has accepted.
-func Finish(ctx context.Context, installation *project.Installation) (Installed, error) {
+func (s *Service) Finish(ctx context.Context, caller Caller, installation *project.Installation) (Installed, error) {
 	p, err := installation.Finish(ctx)
 	if err != nil {
 		return Installed{}, err
@@ -111,8 +116,33 @@ func Finish(ctx context.Context, installation *project.Installation) (Installed,
 	out := Installed{File: installation.Path, Steps: installation.Steps, Digest: installation.Digest(), Done: true}
 	if len(out.Steps) > 0 && p.Plan != nil {
 		out.Lacking = p.Lacking(installation.Servers()...)
+		out.Failures = s.FillCatalogues(ctx, caller, p, installation.Servers())
 	}
 	return out, nil
+}
+
+// fillWait bounds the wait for servers that have just been installed. One that is slower is listed on first use.
+const fillWait = 20 * time.Second
+
+// FillCatalogues starts the named servers once, so that a client has their tools at once and a fault shows now.
+// It leaves out those that still lack a value, and remote ones, which may want a login.
+func (s *Service) FillCatalogues(ctx context.Context, caller Caller, p *project.Project, names []string) (failures map[string]string) {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		server := p.Plan.Server(name)
+		return server == nil || server.Standing != resolver.Ready || len(server.Command) == 0 || len(p.Lacking(name)) > 0
+	})
+	if s.Host == nil || len(names) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, fillWait)
+	defer cancel()
+	failures = map[string]string{}
+	for _, server := range s.Host.StatusOf(s.Host.Up(ctx, caller.Dir, caller.Env, names...)).Servers {
+		if server.State == host.Failed && slices.Contains(names, server.Name) {
+			failures[server.Name] = server.Problem
+		}
+	}
+	return failures
 }
 
 // OutdatedServers lists pins that are behind their marketplace.
