@@ -50,6 +50,9 @@ func TestEveryEntryIsComplete(t *testing.T) {
 			if entry.Kind == marketplace.Server && release.Access == nil && release.Builtin != "macos" {
 				t.Errorf("%s %s declares no access", entry.Name, release.Version)
 			}
+			if entry.Kind == marketplace.Server && len(release.Tools) == 0 {
+				t.Errorf("%s %s has no tools; run `make registry-tools`", entry.Name, release.Version)
+			}
 			for name, within := range release.Dependencies {
 				if needed, err := marketplace.Embedded().Find(name); err != nil || !marketplace.Allows(within, needed.Best(within).Version) {
 					t.Errorf("%s needs %s %s, which is not there", entry.Name, name, within)

@@ -11,7 +11,7 @@ var _ = section("marketplace", "Searching a marketplace", func(b *bench) {
 	rounds := b.size(20, 1)
 	u := b.newUser()
 	b.info("`mcp search sql`, the embedded entries", show(median(rounds, func() { u.expect("postgres", "mcp", "search", "sql") })))
-	b.info("`mcp info github`", show(median(rounds, func() { u.expect("GITHUB_PERSONAL", "mcp", "info", "github") })))
+	b.info("`mcp info github`", show(median(rounds, func() { u.expect("create_issue", "mcp", "info", "github") })))
 
 	small, large := b.size(1000, 100), b.size(10_000, 1000)
 	few, many := marketplaceUser(b, small), marketplaceUser(b, large)
