@@ -6,7 +6,7 @@ VERSION ?= $(shell sed -n 's/^var version = "\(.*\)"/\1/p' cmd/aura/main.go)
 RELEASE = $(BUILD) -ldflags '-s -w -X main.version=$(VERSION)'
 SHARE := .build/share
 
-.PHONY: share install uninstall dist docs
+.PHONY: share install uninstall dist docs screenshots
 
 # The completions and the man page, laid out as they are under PREFIX/share.
 share: build
@@ -46,3 +46,8 @@ dist: share ## Write archives, .deb packages and checksums for PLATFORMS into di
 
 docs: ## Write the reference pages that are made from the CLI, the schemas and the operations
 	UPDATE=1 $(GO) test ./cmd/aura -run '^TestReference' -count 1
+
+screenshots: npm ## Picture every page of the dashboard into .build/screenshots, and renew the manual's
+	mkdir -p .build/screenshots
+	SCREENSHOTS="$(CURDIR)/.build/screenshots" $(GO) test ./runtime/dashboard -count 1
+	cp .build/screenshots/servers.png docs/dashboard.png

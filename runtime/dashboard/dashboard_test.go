@@ -1,8 +1,9 @@
 package dashboard_test
 
 import (
-	"bytes"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,6 +32,30 @@ func fileHas(t *testing.T, user *harness.User, name string, wanted ...string) st
 		}
 	}
 	return string(data)
+}
+
+// callAsAgent makes a call with a new token, and gives its answer when that comes.
+func callAsAgent(t *testing.T, user *harness.User, b *tab, input string) <-chan string {
+	t.Helper()
+	origin, _, _ := strings.Cut(b.link, "/#")
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, origin+"/api/v1/call", strings.NewReader(input))
+	if err != nil {
+		t.Fatal(err)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(user.Run("token", "create", "agent")))
+	answered := make(chan string, 1)
+	go func() {
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			answered <- err.Error()
+			return
+		}
+		defer response.Body.Close()
+		body, _ := io.ReadAll(response.Body)
+		answered <- string(body)
+	}()
+	return answered
 }
 
 func TestAddInstallApproveAndFindInActivity(t *testing.T) {
@@ -71,17 +96,12 @@ func TestAddInstallApproveAndFindInActivity(t *testing.T) {
 	b.see(".entry .badge", "installed")
 	fileHas(t, user, "aura.jsonc", "// kept by every edit", `"use": "files"`)
 
-	var output bytes.Buffer
-	call := user.Command("call", "file_write", "path=notes.txt", "content=approved in the browser")
-	call.Stdout, call.Stderr = &output, &output
-	if err := call.Start(); err != nil {
-		t.Fatal(err)
-	}
+	answered := callAsAgent(t, user, b, `{"tool": "file_write", "arguments": {"path": "notes.txt", "content": "approved in the browser"}}`)
 	b.see(".approval", "approved in the browser")
 	b.picture("approval")
 	b.click(".approval button", "Approve")
-	if err := call.Wait(); err != nil {
-		t.Fatalf("%v: %s", err, &output)
+	if answer := <-answered; !strings.Contains(answer, "notes.txt") {
+		t.Errorf("the agent got %s", answer)
 	}
 	fileHas(t, user, "notes.txt", "approved in the browser")
 	b.gone(".approval", "")

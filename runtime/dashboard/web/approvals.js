@@ -9,8 +9,11 @@ import { badge, block, button, toast } from "./parts.js";
 /** A card that has just taken another's place ignores presses for this long, so a double click approves one call. */
 const settleTime = 400;
 
-/** @param {Waiting} request */
-function card(request) {
+/**
+ * @param {Waiting} request
+ * @param {string} project the one that this page shows
+ */
+function card(request, project) {
   const shownAt = performance.now();
   const answer = (/** @type {"approve" | "deny"} */ operation, /** @type {string | undefined} */ always = undefined) => async () => {
     if (performance.now() - shownAt < settleTime) return;
@@ -23,7 +26,7 @@ function card(request) {
     h("div", "row", badge("Waiting for you", "warn"), h("span", "grow"), count),
     h("div", "",
       h("h2", "mono prose", visible(request.tool)),
-      h("p", "muted small prose", `${visible(request.client)} in ${visible(request.project || "no project")}`)),
+      h("p", "muted small prose", visible(`Called by ${request.client}${request.project === project ? "" : ` in ${request.project || "no project"}`}`))),
     request.reason && h("p", "prose", visible(request.reason)),
     block(request.arguments),
     h("div", "row wrap",
@@ -44,11 +47,14 @@ export function approvalTray(signal) {
   const tray = h("div", { class: "tray stack", "aria-live": "assertive" });
   /** @type {ReturnType<typeof card> | undefined} */
   let shown;
+  /** @type {string | undefined} */
+  let project;
   live(signal, async () => {
+    project ??= (await call("status", {}, signal)).project;
     const { pending } = await call("approvals", {}, signal);
     document.title = pending.length > 0 ? `(${pending.length}) aura` : "aura";
     if (shown?.id !== pending[0]?.id) {
-      shown = pending.length > 0 ? card(pending[0]) : undefined;
+      shown = pending.length > 0 ? card(pending[0], project) : undefined;
       fill(tray, shown?.element);
     }
     if (shown) fill(shown.count, pending.length > 1 && `${plural(pending.length - 1, "more call")} after this`);

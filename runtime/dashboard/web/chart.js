@@ -61,17 +61,19 @@ function callsChart(buckets, when) {
 function latencyChart(buckets, when) {
   const most = Math.max(...buckets.map((bucket) => bucket.p95Ms ?? 0));
   const top = ceiling(Math.max(1, most));
-  // A line breaks where there were no calls. "h0" draws a point that stands alone.
+  // A line breaks where there were no calls. "h0" draws a point.
   const line = (/** @type {"medianMs" | "p95Ms"} */ measure) => buckets.map((bucket, x) => {
     const value = bucket[measure];
     return value == null ? "" : `${buckets[x - 1]?.[measure] == null ? "M" : "L"}${x + 0.5} ${100 - (100 * value) / top}h0`;
   }).join("");
+  const draw = (/** @type {string} */ look, /** @type {string} */ d) =>
+    [svg("path", { class: look, d }), svg("path", { class: `${look} points`, d: d.replaceAll("L", "M") })];
   const reaches = buckets.map((bucket, x) => svg("rect", { class: "reach", x, y: 0, width: 1, height: 100 },
     svg("title", {}, `${when(bucket.time)}: median ${duration(bucket.medianMs)}, 95th percentile ${duration(bucket.p95Ms)}`)));
   const label = `Latency over time, with a 95th percentile of at most ${duration(most)}`;
   return figure("Latency", [["median", "Median"], ["slow", "95th percentile"]], [duration(top), duration(top / 2), "0"],
     svg("svg", { viewBox: `0 0 ${buckets.length} 100`, preserveAspectRatio: "none", role: "img", "aria-label": label },
-      reaches, svg("path", { class: "slow", d: line("p95Ms") }), svg("path", { class: "median", d: line("medianMs") })));
+      reaches, draw("slow", line("p95Ms")), draw("median", line("medianMs"))));
 }
 
 /** @param {Bucket[]} buckets at least two */

@@ -70,7 +70,11 @@ export function layer() {
 export function layerPicker() {
   /** @type {[string, string][]} */
   const layers = [["project", "Project (aura.jsonc)"], ["personal", "Personal (aura.local.jsonc)"], ["global", "Global (every project)"]];
-  return h("label", "row layer", h("span", "muted", "Save to"), select("Save to", layers, layer(), (value) => sessionStorage.setItem("aura.layer", value)));
+  const pick = (/** @type {string} */ value) => {
+    sessionStorage.setItem("aura.layer", value);
+    for (const other of document.querySelectorAll("select")) if (other.ariaLabel === "Save to") other.value = value;
+  };
+  return h("label", "row layer", h("span", "muted", "Save to"), select("Save to", layers, layer(), pick));
 }
 
 /**

@@ -21,7 +21,7 @@ export function risk(level, reasons) {
  */
 export function report(done, { problem, lacking = [], secrets }) {
   const needs = lacking.map(({ source, name, servers }) =>
-    `${servers.join(", ")} needs ${source === "secret" ? `a secret: run aura secret set ${name}` : `the variable ${name}`}`);
+    `${servers.join(", ")} needs ${source === "secret" ? `a secret: run \`aura secret set ${name}\`` : `the variable ${name}`}`);
   const stored = secrets && `Moved to the secret store: ${secrets.join(", ")}`;
   toast([done, stored, problem, ...needs].filter(Boolean).join(". "), problem || needs.length > 0 ? "warn" : "good");
   changed();

@@ -31,7 +31,9 @@ export function badge(text, tone = toneOf(text)) {
  * @param {Child} [action]
  */
 export function notice(tone, content, action) {
-  return h("div", `notice ${tone}`, icon(tone), h("div", "prose", content), action);
+  // aura's messages put a command between backquotes.
+  const parts = typeof content === "string" ? content.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", "", part) : part)) : content;
+  return h("div", `notice ${tone}`, icon(tone), h("div", "prose", parts), action);
 }
 
 /** @param {Error} error */

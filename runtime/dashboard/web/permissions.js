@@ -9,7 +9,7 @@ import { badge, block, button, empty, heading, notice, paged, problem, toast } f
 
 const modes = [
   ["ask", "Ask", "Every call waits for you."],
-  ["safe", "Safe", "Tools that only read run at once. The rest wait for you."],
+  ["safe", "Safe", "Read-only tools run. The rest wait for you."],
   ["auto", "Auto", "Every call runs, unless a rule asks or denies."],
 ];
 
