@@ -13,7 +13,6 @@ import (
 	"aura/resolver"
 	"aura/runtime/login"
 	"aura/runtime/pin"
-	"aura/runtime/router"
 	"aura/runtime/supervisor"
 	"aura/runtime/upstream"
 	"aura/runtime/view"
@@ -131,7 +130,7 @@ func (h *Host) serverStatus(s *view.Snapshot, server *resolver.Server, processes
 	slices.Sort(status.PIDs)
 	if catalogue != nil {
 		status.Version = cmp.Or(status.Version, wire.Members(catalogue.Greeting.Server).Text("version"))
-		status.Tools, status.Warnings = len(catalogue.Lists[upstream.Tools].Items), router.Warnings(server, catalogue)
+		status.Tools, status.Warnings = len(catalogue.Lists[upstream.Tools].Items), h.router.Warnings(server, catalogue)
 	}
 	switch {
 	case failure == nil:

@@ -12,7 +12,7 @@ import (
 
 // watch has the client told when a list differs from this one, if it is not being told already.
 func (s *Session) watch(l *listing, kind upstream.Kind) {
-	digest := l.digest(kind)
+	digest := l.digests[kind]
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.told[kind] == 0 {
@@ -28,11 +28,11 @@ func (s *Session) announce() {
 		s.mu.Lock()
 		told := s.told[kind]
 		s.mu.Unlock()
-		if told == 0 || told == l.digest(kind) {
+		if told == 0 || told == l.digests[kind] {
 			continue
 		}
 		s.mu.Lock()
-		s.told[kind] = l.digest(kind)
+		s.told[kind] = l.digests[kind]
 		s.mu.Unlock()
 		if listing := kind.Listing(); len(changed) == 0 || changed[len(changed)-1].Changed != listing.Changed {
 			changed = append(changed, listing)

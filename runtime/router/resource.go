@@ -100,7 +100,7 @@ func (l *listing) unlisted(b *binding, uri, served string) *item {
 	if b == nil || b.catalogue() == nil {
 		return nil
 	}
-	return &item{kind: upstream.Resources, binding: b, catalogue: b.catalogue(), key: uri, served: served, inScope: l.setup.scope.holdsURI(b, uri)}
+	return &item{entry: &entry{kind: upstream.Resources, key: uri}, binding: b, catalogue: b.catalogue(), served: served, inScope: l.setup.scope.holdsURI(b, uri)}
 }
 
 func notFound(uri string, modern bool) *wire.Error {

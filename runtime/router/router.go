@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"hash/maphash"
 	"sync"
+	"weak"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/server"
@@ -14,6 +15,7 @@ import (
 	"aura/runtime/gate"
 	"aura/runtime/launch"
 	"aura/runtime/supervisor"
+	"aura/runtime/upstream"
 	"aura/runtime/wire"
 )
 
@@ -33,14 +35,20 @@ type Router struct {
 	key     []byte         // signs request states
 	seed    maphash.Seed
 
+	parts derived[upstream.Catalogue, *part]
+
 	mu     sync.Mutex
+	lists  map[encodedKey]weak.Pointer[encoded]
 	parked map[string]*exchange // by request state
 }
 
 // New returns a router.
 func New(options Options) *Router {
 	self := wire.Object{}.With("name", wire.Quote("aura")).With("version", wire.Quote(options.Version)).Value()
-	return &Router{options: options, self: self, key: []byte(rand.Text()), seed: maphash.MakeSeed(), parked: map[string]*exchange{}}
+	return &Router{
+		options: options, self: self, key: []byte(rand.Text()), seed: maphash.MakeSeed(),
+		lists: map[encodedKey]weak.Pointer[encoded]{}, parked: map[string]*exchange{},
+	}
 }
 
 // Caller is who a session is for.

@@ -39,9 +39,9 @@ type binding struct {
 	checkpoint *gate.Checkpoint
 	server     *resolver.Server
 	spec       *launch.Spec
-	err        error  // why it cannot start
-	prefix     string // of its names; empty for none
-	part       *part  // guarded by setup.merging
+	err        error     // why it cannot start
+	prefix     string    // of its names; empty for none
+	screened   screening // guarded by setup.merging
 }
 
 // link is a session's hold on one process. It lasts through reloads that leave the definition as it is.
@@ -109,10 +109,7 @@ func (s *Session) prepare(setting Setting) *setup {
 }
 
 func (s *Session) expand(server *resolver.Server, setting Setting) *binding {
-	b := &binding{server: server}
-	if server.Prefix == nil || *server.Prefix {
-		b.prefix = server.Name + separator
-	}
+	b := &binding{server: server, prefix: prefixOf(server)}
 	switch server.Standing {
 	case resolver.Ready:
 		b.spec, b.err = s.router.options.Expand(server, setting.Plan, setting.Env)

@@ -85,16 +85,17 @@ func (u *setup) servers() []Server {
 	tools := l.items[upstream.Tools]
 	for i, b := range u.bindings {
 		server := Server{Name: b.server.Name, State: string(supervisor.Failed)}
-		if part := l.parts[i]; part != nil {
+		if catalogue := l.catalogues[i]; catalogue != nil {
+			part := u.session.router.part(b.server, catalogue)
 			server.Warnings = slices.Clone(part.warnings)
-			for _, it := range tools[:len(part.items[upstream.Tools])] {
+			for _, it := range tools[:len(part.entries[upstream.Tools])] {
 				if it.listed() {
 					server.Tools++
 				} else if it.inScope && !it.tool.Hidden {
 					server.Warnings = append(server.Warnings, fmt.Sprintf("tool %q is withheld: %s", it.served, it.tool.Withheld))
 				}
 			}
-			tools = tools[len(part.items[upstream.Tools]):]
+			tools = tools[len(part.entries[upstream.Tools]):]
 		}
 		switch standing := b.server.Standing; {
 		case b.link != nil:
