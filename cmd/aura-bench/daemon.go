@@ -17,7 +17,7 @@ var _ = section("daemon", "Starting, reloading and memory, with real servers", f
 	u := b.newUser()
 	check(os.Symlink(b.npm(""), filepath.Join(u.project, "node_modules")))
 	u.env = append(u.env, "npm_config_offline=true", "npm_config_update_notifier=false")
-	servers := realServers(b.size(10, 2))
+	servers := realServers(b.size(10, 3))
 	direct, directMemory, tools := startWithNpx(u, servers)
 	b.info(fmt.Sprintf("%d servers started together with `npx`, to all %d tools", len(servers), tools), show(direct))
 
@@ -35,7 +35,7 @@ var _ = section("daemon", "Starting, reloading and memory, with real servers", f
 		c := u.serve()
 		defer c.stop()
 		before := time.Since(start)
-		if listed := len(c.tools()); listed != tools+1 {
+		if listed := len(c.tools()); listed <= tools { // whoami, and what a shared server adds since it is offered roots
 			failf("aura lists %d tools, and the servers %d", listed, tools)
 		}
 		return before + c.took
@@ -45,7 +45,7 @@ var _ = section("daemon", "Starting, reloading and memory, with real servers", f
 		b.target(work, fmt.Sprintf("%gx sooner than `npx`", times), fmt.Sprintf("%s, %.0fx", show(took), ratio), ratio >= times)
 	}
 	sooner("`aura serve` to the full list, daemon up", medianOf(b.size(30, 2), firstList), 40)
-	timeReload(u, config(entries), config(entries[:len(entries)-1]), tools+1)
+	timeReload(u, config(entries), config(entries[:len(entries)-1]))
 	measureFiveClients(u, 5*directMemory)
 	timeHook(u)
 	sooner("`aura serve` to the full list, daemon down", medianOf(b.size(5, 1), func() time.Duration {
@@ -104,10 +104,10 @@ func treeSize(root int) mebibytes {
 }
 
 // timeReload removes and restores a server by turns, and lists again when it is told to.
-func timeReload(u *user, with, without string, all int) {
+func timeReload(u *user, with, without string) {
 	c := u.serve()
 	defer c.stop()
-	c.tools()
+	all := len(c.tools())
 	save := func(config string) time.Duration {
 		start := time.Now()
 		u.write("aura.jsonc", config)
