@@ -168,5 +168,6 @@ func timeHook(u *user) {
 		return middle(times)
 	}
 	u.b.under("the hook, on `cd` into the project", timeIn(`cd /; _aura_hook; cd "$OLDPWD"`), 10*time.Millisecond)
+	u.b.under("the same, the first time after its config has changed", timeIn(`cd /; _aura_hook; cd "$OLDPWD"; touch aura.jsonc`), 10*time.Millisecond)
 	u.b.info("the hook, at any other prompt", show(timeIn(":")))
 }

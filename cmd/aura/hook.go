@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -14,11 +16,8 @@ import (
 	"aura/runtime/project"
 )
 
-const (
-	warmFlag = "--warm"
-	// warmLimit keeps a daemon that hangs from collecting one process for each cd.
-	warmLimit = 30 * time.Second
-)
+// warmLimit keeps a daemon that hangs from collecting one process for each cd.
+const warmLimit = 30 * time.Second
 
 func hookCommand() command {
 	return command{
@@ -40,7 +39,7 @@ func printHook(c *invocation) error {
 	if named, err := exec.LookPath(os.Args[0]); err == nil && filepath.IsAbs(named) && sameFile(named, executable) {
 		executable = named
 	}
-	script, err := hook.Script(c.arg(0), executable)
+	script, err := hook.Script(c.arg(0), executable, c.dirs)
 	if err != nil {
 		return c.usagef("%v", err)
 	}
@@ -55,43 +54,47 @@ func sameFile(a, b string) bool {
 }
 
 // enter is run by a shell that has entered a project. All that could keep the prompt waiting is left to a second
-// process, run with warmFlag.
+// process, run with hook.WarmFlag.
 func enter(args []string) {
 	env := home.ParseEnv(os.Environ())
-	c := &invocation{console: newConsole(os.Stdin, os.Stdout, os.Stderr, env), ctx: context.Background(), env: env}
-	var err error
-	if c.dirs, err = home.Find(env); err == nil {
-		c.dir, err = os.Getwd()
-	}
-	switch {
-	case err != nil:
-	case len(args) > 0 && args[0] == warmFlag:
-		err = warm(c)
-	default:
-		err = greet(c)
-	}
-	if err != nil {
+	c := &invocation{console: newConsole(os.Stdin, os.Stdout, os.Stderr, env), ctx: context.Background(), env: env, args: args}
+	if err := c.enter(); err != nil {
 		c.notef("aura: %s", err)
 	}
 }
 
-func greet(c *invocation) error {
+func (c *invocation) enter() (err error) {
+	note, read := c.arg(0), time.Now()
+	if c.dirs, err = home.Find(c.env); err != nil {
+		return err
+	}
+	if !strings.HasPrefix(filepath.Base(note), "%") {
+		return errors.New("this command is for the code that `aura hook` prints")
+	}
+	if c.dir, err = os.Getwd(); err != nil {
+		return err
+	}
 	p, err := project.Load(c.ctx, c.service().Request(c.caller()))
 	if err != nil {
 		return err
 	}
 	entry := hook.Enter(p)
-	if entry.Line != "" {
-		c.notef("%s %s", c.paintNote(faint, "aura:"), entry.Line)
+	if c.arg(1) == hook.WarmFlag {
+		_ = entry.Note(note, p, read) // without one, the next cd is only slower
+		if len(entry.Warm) == 0 {
+			return nil
+		}
+		return warm(c)
 	}
-	if len(entry.Warm) == 0 {
+	if entry.Line == "" {
 		return nil
 	}
+	c.notef("aura: %s", entry.Line)
 	executable, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(executable, hook.EnterCommand, warmFlag)
+	cmd := exec.Command(executable, hook.EnterCommand, note, hook.WarmFlag)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd.Start()
 }

@@ -2,7 +2,9 @@ package daemon_test
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,18 +16,58 @@ import (
 func (u user) enter(shell string) string {
 	u.t.Helper()
 	args := map[string][]string{"bash": {"--norc", "-i"}, "zsh": {"-f", "-i"}, "fish": {"--no-config"}}[shell]
-	script := `eval "$(aura hook ` + shell + `)"` + "\ncd " + u.Project + "\n"
+	script := `eval "$(aura hook ` + shell + `)"` + "\ncd \"$TARGET\"\n"
 	if shell == "fish" { // which shows no prompt without a terminal
-		script = "aura hook fish | source\ncd " + u.Project + "\nemit fish_prompt\n"
+		script = "aura hook fish | source\ncd $TARGET\nemit fish_prompt\n"
 	}
 	cmd := exec.CommandContext(u.t.Context(), harness.Program(u.t, shell), args...)
-	cmd.Dir, cmd.Env, cmd.Stdin = u.Home, u.with("TERM=dumb").Env, strings.NewReader(script)
+	cmd.Dir, cmd.Env, cmd.Stdin = u.Home, u.with("TERM=dumb", "TARGET="+u.Project).Env, strings.NewReader(script)
 	out, err := cmd.CombinedOutput()
 	check(u.t, err)
 	_, said, _ := strings.Cut(string(out), "aura: ")
 	same(u.t, "aura said more", strings.Contains(said, "aura: "), false)
 	said, _, _ = strings.Cut(said, "\n")
 	return said
+}
+
+// awaitNote waits until the work that a cd left to the background has noted its line, and returns the note's path.
+func (u user) awaitNote(line string) string {
+	u.t.Helper()
+	path := filepath.Join(u.Aura, "cache", "hook", "v1", strings.ReplaceAll(u.Project, "/", "%"))
+	harness.Eventually(u.t, "a note of "+line, func() bool {
+		note, _ := os.ReadFile(path)
+		return strings.Contains(string(note), line)
+	})
+	return path
+}
+
+func TestTheLineIsRepeatedOnlyWhileItIsTrue(t *testing.T) {
+	t.Parallel()
+	for shell, change := range map[string][2]string{
+		"bash": {"aura untrust", "not trusted"},
+		"zsh":  {`echo '{"mcp":{"db":{"enabled":false}}}' >aura.local.jsonc`, "0 servers ready"},
+		"fish": {"git commit -qm next --allow-empty", "this commit is new"},
+	} {
+		t.Run(shell, func(t *testing.T) {
+			u := newUser(t).in("it's $(here) [1]")
+			u.shell("git init -q; git commit -qm first --allow-empty")
+			u.trusting(fixture("db")).shell(`find . "$AURA_HOME" -type f -exec touch -t 200001010000 {} +`)
+			u.enter(shell)
+			note := u.awaitNote("1 server ready")
+			u.awaitState("db", host.Running)
+			u.Run("down")
+			u.shell(fmt.Sprintf(`cd '%s'; sed 's/server ready/noted server/' %%* >edited; mv edited %%*`, filepath.Dir(note)))
+			same(t, "the second time", u.enter(shell), "1 noted server")
+			u.awaitState("db", host.Running)
+			u.awaitNote("1 server ready")
+			u.shell(change[0])
+			holds(t, u.enter(shell), change[1])
+			harness.Eventually(t, "the note to go", func() bool {
+				text, _ := os.ReadFile(note)
+				return !strings.Contains(string(text), "1 server ready")
+			})
+		})
+	}
 }
 
 func TestCdWarmsAServerThatTheFirstClientTakesOver(t *testing.T) {
@@ -51,6 +93,7 @@ func TestCdIntoAnUntrustedProjectRunsNothing(t *testing.T) {
 	holds(t, u.enter("bash"), "not trusted", "aura trust")
 	u.Write("aura.jsonc", "{,")
 	holds(t, u.enter("bash"), "aura validate")
+	u.awaitNote("aura validate")
 	same(t, "a daemon runs", u.status().Daemon != nil, false)
 	same(t, "starts", len(u.starts("db"))+len(u.starts("global")), 0)
 }

@@ -15,6 +15,9 @@ import (
 type Entry struct {
 	Line string             // for the user; empty when there is nothing to say
 	Warm []*resolver.Server // the servers that may start unasked
+
+	atCommit bool // it depends on which commit is checked out
+	waits    bool // and would change once that commit is used
 }
 
 // Enter decides what a shell is told, and what is started, on entering a project.
@@ -41,9 +44,11 @@ func Enter(p *project.Project) Entry {
 			if ready++; server.Scope != config.Global {
 				own++
 			}
+			entry.atCommit = entry.atCommit || runsProjectCode(p, server)
 			switch {
 			case !known && runsProjectCode(p, server):
 				waiting++
+				entry.waits = true
 			case len(server.Command) > 0 && !server.Unpinned: // pinning writes a file, which cd must not
 				entry.Warm = append(entry.Warm, server)
 			}

@@ -1,5 +1,5 @@
 _aura_hook() {
-  local previous=$? dir=.
+  local previous=$? dir=. note
   if [[ $PWD != "${_aura_folder-}" ]]; then
     _aura_folder=$PWD
     # Look for the project here, so that moving within one, or outside any, starts no process.
@@ -12,7 +12,8 @@ _aura_hook() {
     done
     if [[ ! $dir -ef ${_aura_project-} ]]; then
       _aura_project=$PWD/$dir
-      @AURA@ enter
+      note=@NOTES@/${PWD//\//%}
+      if [[ -O $note ]]; then /bin/sh "$note" @AURA@; else @AURA@ enter "$note"; fi
     fi
   fi
   return $previous

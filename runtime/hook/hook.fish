@@ -13,7 +13,12 @@ function _aura_hook --on-event fish_prompt
         end
         if test "$dir/" != "$_aura_project"
             set -g _aura_project "$dir/"
-            @AURA@ enter
+            set -l note @NOTES@/(string replace --all / % "$PWD" | string collect)
+            if test -O "$note"
+                /bin/sh "$note" @AURA@
+            else
+                @AURA@ enter "$note"
+            end
         end
     end
     return $previous

@@ -1,5 +1,5 @@
 _aura_hook() {
-  local previous=$? dir=.
+  local previous=$? dir=. note
   emulate -L zsh
   if [[ $PWD != "${_aura_folder-}" ]]; then
     typeset -g _aura_folder=$PWD
@@ -13,7 +13,8 @@ _aura_hook() {
     done
     if [[ ! $dir -ef ${_aura_project-} ]]; then
       typeset -g _aura_project=$PWD/$dir
-      @AURA@ enter
+      note=@NOTES@/${PWD//\//%}
+      if [[ -O $note ]]; then /bin/sh "$note" @AURA@; else @AURA@ enter "$note"; fi
     fi
   fi
   return $previous

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	dirs "aura/config/home"
 	"aura/runtime/hook"
 	"aura/testdata/harness"
 )
@@ -35,7 +36,7 @@ func TestAuraRunsOnlyOnEnteringAProjectAndTheStatusIsKept(t *testing.T) {
 		t.Run(shell, func(t *testing.T) {
 			home, _ := filepath.EvalSymlinks(t.TempDir())
 			aura := filepath.Join(home, `it's \ $(here)`, "aura")
-			script, err := hook.Script(shell, aura)
+			script, err := hook.Script(shell, aura, dirs.Dirs{Cache: home})
 			if err != nil {
 				t.Fatal(err)
 			}
