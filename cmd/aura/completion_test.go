@@ -35,6 +35,17 @@ func TestCompletionOffersNames(t *testing.T) {
 	}
 }
 
+func TestCompletionOffersToolsOnceTrusted(t *testing.T) {
+	user := harness.NewUser(t)
+	user.Write("aura.jsonc", `{"mcp": {"warehouse": {"command": ["fixture"]}}}`)
+	complete := func() string { return user.Run("__complete", "--", "call", "warehouse__ec") }
+	if got := complete(); got != "" {
+		t.Errorf("an untrusted server's tools are offered: %s", got)
+	}
+	user.Run("trust", "--yes")
+	harness.Eventually(t, "a tool's name", func() bool { return complete() == "warehouse__echo\tReturns text.\n" })
+}
+
 func TestCompletionWorksInRealShells(t *testing.T) {
 	for shell, start := range map[string][]string{
 		"bash": {"bash --norc", `eval "$(aura completion bash)"`},

@@ -1,17 +1,24 @@
 package main
 
 import (
+	"context"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"aura/config"
 	"aura/config/clients"
 	"aura/marketplace"
 	"aura/runtime/control"
 	"aura/runtime/project"
+	"aura/runtime/wire"
 )
 
-// names lists what a word of a usage line can stand for. It starts nothing and fetches nothing,
+// completionWait is how long a press of Tab may wait for servers whose tools are not cached.
+const completionWait = 3 * time.Second
+
+// names lists what a word of a usage line can stand for. It fetches no marketplace,
 // and where something is wrong it offers less, since a shell has nowhere to show an error.
 func (c *invocation) names(kind string) []offer {
 	var offers []offer
@@ -30,6 +37,13 @@ func (c *invocation) names(kind string) []offer {
 		for _, entry := range sources.Search(marketplace.Query{}).Entries {
 			offers = append(offers, offer{sources.Use(entry), entry.Summary})
 		}
+	case "TOOL":
+		offers = c.toolOffers()
+	case "APPROVAL":
+		list, _ := askRunning[control.Approvals](c, "approvals", struct{}{})
+		for _, request := range append(list.Pending, list.Declined...) {
+			offers = append(offers, offer{request.ID, request.Tool})
+		}
 	case "CLIENT":
 		add(clients.IDs()...)
 	case "TOKEN":
@@ -42,6 +56,23 @@ func (c *invocation) names(kind string) []offer {
 		for _, stored := range list.Secrets {
 			offers = append(offers, offer{stored.Name, stored.Scope})
 		}
+	}
+	return offers
+}
+
+// toolOffers may start a server, so like cd it does nothing at a commit that the user has not trusted or used.
+func (c *invocation) toolOffers() (offers []offer) {
+	if p, err := project.Load(c.ctx, c.service().Request(c.caller())); err != nil || p.Plan == nil || !p.AtKnownCommit() {
+		return nil
+	}
+	var cancel context.CancelFunc
+	c.ctx, cancel = context.WithTimeout(c.ctx, completionWait)
+	defer cancel()
+	list, _ := askDaemon[control.ToolList](c, "tools", control.ToolsInput{})
+	for _, definition := range list.Tools {
+		tool := wire.Members(definition)
+		about, _, _ := strings.Cut(tool.Text("description"), "\n")
+		offers = append(offers, offer{tool.Text("name"), about})
 	}
 	return offers
 }
