@@ -113,6 +113,9 @@ func (r *run) definition(name string, origin Origin) *definition {
 	}
 	d.grant.Stated, d.grant.Limits = Digest(stated...), limitsOf(r.root, &d.Server.Server)
 	d.Digest = Digest(append(d.grant.Limits.describe(true), d.grant.Stated, d.grant.Manifest, d.grant.Tree)...)
+	if d.Spec.Value != "" && d.Shared == nil {
+		d.Shared = new(true) // an OpenAPI server keeps no state, and a large description is slow to load
+	}
 	return d
 }
 

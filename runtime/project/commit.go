@@ -117,7 +117,7 @@ func (p *Project) checkLink(group *resolver.Group) error {
 		return nil //nolint:nilerr // it is not a link
 	}
 	target, err := filepath.EvalSymlinks(path)
-	if _, inside := p.fromTop(target); err != nil || !inside {
+	if _, inside := fromTop(p.Config, target); err != nil || !inside {
 		return fmt.Errorf("%s is a link to no file of this repository, so aura does not write it; remove the link, then try again", path)
 	}
 	return nil

@@ -62,7 +62,7 @@ func (p *Project) describeFile(file contentFile, path string) []string {
 		p.Watch = append(p.Watch, path)
 	}
 	target := config.Canonical(path)
-	from, inside := p.fromTop(target)
+	from, inside := fromTop(p.Config, target)
 	// A spec counts even where git does not track it: it is often generated from what git does.
 	switch brought := inside && (file.spec || p.Config.Repo.Tracks(target)); {
 	case brought && file.env:
@@ -76,10 +76,10 @@ func (p *Project) describeFile(file contentFile, path string) []string {
 }
 
 // fromTop names a file from the repository's root, or outside git from the project. One beyond that keeps its own path.
-func (p *Project) fromTop(path string) (name string, inside bool) {
-	top := cmp.Or(p.Config.Project, p.Config.Dir)
-	if p.Config.Repo != nil {
-		top = p.Config.Repo.Root
+func fromTop(c *config.Config, path string) (name string, inside bool) {
+	top := cmp.Or(c.Project, c.Dir)
+	if c.Repo != nil {
+		top = c.Repo.Root
 	}
 	if name, err := filepath.Rel(top, path); err == nil && filepath.IsLocal(name) {
 		return name, true

@@ -267,13 +267,6 @@ func TestALockIsNotWrittenThroughALinkOutOfTheRepository(t *testing.T) {
 		t.Error("the project wrote the user's own lock")
 	}
 
-	w.write("../aura/aura.lock", "private words")
-	report, err := project.Validate(w.Context(), w.Request, project.Check{Locked: true})
-	w.must(err)
-	w.fails(report.Diagnostics.Err(), "aura.lock")
-	w.lacks(report.Diagnostics.Err().Error(), "private")
-
-	w.must(os.Remove(w.path("../aura/aura.lock")))
 	w.must(os.Remove(w.path("aura.lock")))
 	w.write("locks/shared.lock", "")
 	w.must(os.Symlink("locks/shared.lock", w.path("aura.lock")))

@@ -115,6 +115,7 @@ func load(ctx context.Context, request Request, how reading) (*Project, error) {
 	unreadable := false
 	input.Lock = func(path string) *resolver.Lock {
 		lock, faults := p.readLock(path, how)
+		unquoteLinks(p.Config, faults)
 		if p.Diagnostics = append(p.Diagnostics, faults...); lock == nil {
 			lock, unreadable = &resolver.Lock{Path: path}, true
 		}
@@ -141,6 +142,7 @@ func open(request Request, how reading) (*Project, error) {
 	if c == nil {
 		c = config.Load(request.Dir, request.Dirs, how.drafts...)
 	}
+	unquoteLinks(c, c.Diagnostics)
 	p := &Project{
 		Config: c, Dirs: request.Dirs, Watch: slices.Clone(c.Looked), request: request,
 		Diagnostics: slices.Concat(c.Diagnostics, resolver.Requirements(c, request.Version)),
@@ -151,6 +153,21 @@ func open(request Request, how reading) (*Project, error) {
 		p.grants, err = p.store.Grants()
 	}
 	return p, err
+}
+
+// unquoteLinks drops the source lines of a config or lock that a clone has linked to some other file of the user's.
+// Diagnostics reach models and CI logs.
+func unquoteLinks(c *config.Config, faults diag.List) {
+	leaves := map[string]bool{}
+	for i, fault := range faults {
+		if _, known := leaves[fault.File]; !known {
+			_, inside := fromTop(c, config.Canonical(fault.File))
+			leaves[fault.File] = !inside && c.Repo.Tracks(fault.File)
+		}
+		if leaves[fault.File] {
+			faults[i].Quote = diag.Quote{}
+		}
+	}
 }
 
 func (p *Project) input(ctx context.Context, how reading) resolver.Input {

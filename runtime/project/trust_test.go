@@ -1,7 +1,9 @@
 package project_test
 
 import (
+	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"aura/runtime/project"
@@ -190,6 +192,9 @@ func TestFilesThatComeWithTheRepositoryAreContent(t *testing.T) {
 	shown := w.trust()
 	w.contains(shown, `+ from "shared.env": "A" = "1"`, `+ content of "address"`, `+ content of "openapi.yaml"`)
 	w.lacks(shown, "private", `content of "token"`)
+	if shared := w.plan().Server("api").Shared; shared == nil || !*shared {
+		t.Error("an OpenAPI server is not shared by default")
+	}
 
 	w.write("shared.env", "\ufeff# a comment\r\nB=2\r\nA=1\r\n")
 	w.write("openapi.yaml", "a: 1\r\n")
@@ -218,6 +223,20 @@ func TestAReviewShowsALinkAndNotTheFileBehindIt(t *testing.T) {
 	shown := w.trust()
 	w.contains(shown, `"shared.env" is a link to "`+w.path("../home/credentials"))
 	w.lacks(shown, "private")
+}
+
+func TestADiagnosticDoesNotQuoteAFileThatACloneLinksTo(t *testing.T) {
+	for _, name := range []string{"aura.lock", "aura.local.jsonc"} {
+		w := newWorld(t)
+		w.write("../home/key", "private words")
+		w.write("aura.jsonc", "{}")
+		w.must(os.Symlink("../home/key", w.path(name)))
+		w.commit()
+		p, err := project.Load(w.Context(), w.Request)
+		if w.must(err); len(p.Diagnostics) != 1 || strings.Contains(fmt.Sprintf("%#v", p.Diagnostics), "private words") {
+			t.Errorf("got %#v", p.Diagnostics)
+		}
+	}
 }
 
 func TestAPathThatReadsAFileIsFollowedOnlyOnceAccepted(t *testing.T) {
