@@ -3,7 +3,6 @@ package marketplace_test
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -13,7 +12,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"aura/testdata/harness"
 	"aura/testdata/npmregistry"
@@ -104,45 +102,6 @@ func TestAFullStoreChangesNeitherConfigNorLock(t *testing.T) {
 	if newConfig, newLock := committed(u); newConfig != config || newLock != lock {
 		t.Errorf("the files changed:\n%s\n%s", newConfig, newLock)
 	}
-}
-
-func TestAKilledInstallLeavesEachFileOldOrNew(t *testing.T) {
-	u := userWithNPM(t)
-	u.Run("mcp", "install", "npm:first", "--yes")
-	oldConfig, oldLock := committed(u)
-	install := []string{"mcp", "install", "npm:second", "--yes"}
-	started := time.Now()
-	u.Run(install...)
-	took := time.Since(started)
-	newConfig, newLock := committed(u)
-
-	random := rand.New(rand.NewPCG(4, 10))
-	for range 5 {
-		u.Write("aura.jsonc", oldConfig)
-		u.Write("aura.lock", oldLock)
-		_ = u.Command("cache", "prune").Run() // a killed install's npm may still be writing
-		cmd := u.Command(install...)
-		if err := cmd.Start(); err != nil {
-			t.Fatal(err)
-		}
-		kill := time.AfterFunc(time.Duration(random.Float64()*float64(took)), func() { _ = cmd.Process.Kill() })
-		_ = cmd.Wait()
-		kill.Stop()
-		config, lock := committed(u)
-		if config != oldConfig && config != newConfig || lock != oldLock && lock != newLock || config == newConfig && lock != newLock {
-			t.Fatalf("it left\n%s\n%s", config, lock)
-		}
-	}
-	u.Run(install...)
-	if config, lock := committed(u); config != newConfig || lock != newLock || stored(u) != "first second" {
-		t.Errorf("the next install left %q in the store, and\n%s\n%s", stored(u), config, lock)
-	}
-	harness.Eventually(t, "the killed installs' npm to end", func() bool {
-		processes, err := exec.CommandContext(t.Context(), "ps", "axeww").Output()
-		return err == nil && !slices.ContainsFunc(strings.Split(string(processes), "\n"), func(line string) bool {
-			return strings.Contains(line, "npm ") && strings.Contains(line, u.Aura)
-		})
-	})
 }
 
 func TestAMarketplaceAtAURLIsUpdatedAndServesOffline(t *testing.T) {

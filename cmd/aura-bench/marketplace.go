@@ -28,8 +28,12 @@ var _ = section("marketplace", "Searching a marketplace", func(b *bench) {
 		}
 		b.within(fmt.Sprintf("`%s`, %d entries", work.line, large), took(many), 10, fmt.Sprintf("that of %d", small), took(few))
 	}
+	asTool := func(u *user) time.Duration {
+		return u.serve("--internal").timeCall(rounds/4+1, "marketplace_search", `{"query":"zeppelin"}`, "team/server-7")
+	}
+	b.within(fmt.Sprintf("the tool `marketplace_search`, %d entries", large), asTool(many), 10, fmt.Sprintf("that of %d", small), asTool(few))
 	b.note("Each entry has two versions, five tools with their parameters and two translations, in about 2 KB. " +
-		"Each time is that of the whole command, reading the file included.")
+		"Each time includes reading the file.")
 })
 
 // marketplaceUser returns a user whose project has built, and added, a marketplace of so many entries.
