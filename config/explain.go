@@ -21,11 +21,14 @@ type Origin struct {
 // Tree returns a copy of the merged config as its files state it, with placeholders unexpanded and without what null removed.
 func (c *Config) Tree() *jsonc.Node { return copyTree(c.merged, false) }
 
-// MaskedTree is Tree with *** for each secret that is written out.
+// MaskedTree is Tree as a model may see it: with *** for each secret that is written out, and of the permissions only the mode.
 func (c *Config) MaskedTree() *jsonc.Node {
 	tree := c.Tree()
 	for _, entry := range tree.Get("mcp").Members() {
 		replaceSecrets(entry, func(string, string) string { return "***" })
+	}
+	if permissions := tree.Get("permissions"); permissions != nil {
+		permissions.Children = slices.DeleteFunc(permissions.Children, func(n *jsonc.Node) bool { return n.Name() != "mode" })
 	}
 	return tree
 }

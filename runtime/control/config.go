@@ -46,7 +46,7 @@ type MergedConfig struct {
 	Tree *jsonc.Node `json:"-"`
 }
 
-// Config merges the caller's layers. Only the owner sees the secrets that are written out in them.
+// Config merges the caller's layers. Only the owner sees the permission rules, and the secrets that are written out.
 func (s *Service) Config(_ context.Context, caller Caller, in ConfigInput) (MergedConfig, error) {
 	c := config.Load(caller.Dir, s.Dirs)
 	if err := c.Diagnostics.Err(); err != nil {

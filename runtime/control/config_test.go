@@ -24,7 +24,8 @@ func configuredUser(t *testing.T) (*Service, Caller) {
 	dir, env := config.Canonical(t.TempDir()), home.Env{"AURA_HOME": t.TempDir()}
 	dirs, err := home.Find(env)
 	for folder, name := range map[string]string{dirs.Config: "mine", dir: "ours"} {
-		text := fmt.Appendf(nil, `{"mcp": {%q: {"command": "%[1]s-server", "args": ["--token", "q7Zr2xV9mK4pL8wN"]}}}`, name)
+		text := fmt.Appendf(nil, `{"mcp": {%q: {"command": "%[1]s-server", "args": ["--token", "q7Zr2xV9mK4pL8wN"]}},
+			"permissions": {"tools": {"*_guarded": "deny"}, "rules": [{"tool": "*_guarded", "action": "ask"}]}}`, name)
 		err = errors.Join(err, atomicfile.Write(filepath.Join(folder, config.FileName), text, 0o644))
 	}
 	if err != nil {
@@ -33,7 +34,7 @@ func configuredUser(t *testing.T) (*Service, Caller) {
 	return &Service{Dirs: dirs}, User("cli", dir, env)
 }
 
-func TestOnlyTheOwnerReadsSecretsInAConfig(t *testing.T) {
+func TestOnlyTheOwnerReadsSecretsAndRules(t *testing.T) {
 	s, user := configuredUser(t)
 	for _, caller := range []Caller{user, Assistant("model", user.Dir, user.Env), Bearer(token.Identity{Name: "ci", Project: user.Dir, Can: token.Grantable()}, user.Env)} {
 		merged, err := s.Config(t.Context(), caller, ConfigInput{Explain: true})
@@ -43,8 +44,9 @@ func TestOnlyTheOwnerReadsSecretsInAConfig(t *testing.T) {
 		}
 		for name, result := range map[string]any{"config": merged, "list_servers": listed} {
 			out, err := json.Marshal(result)
+			whole := caller.Has(Owner) && name == "config"
 			shows := func(text string) bool { return strings.Contains(string(out), text) }
-			if err != nil || !shows("ours-server") || shows("mine-server") == caller.Confined || shows("q7Zr") != (caller.Has(Owner) && name == "config") {
+			if err != nil || !shows("ours-server") || shows("mine-server") == caller.Confined || shows("q7Zr") != whole || shows("guarded") != whole {
 				t.Errorf("%s gives %s %s, %v", name, caller.Name, out, err)
 			}
 		}
