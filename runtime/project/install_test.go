@@ -100,6 +100,12 @@ func TestInputsAreAskedForAndSecretsStayOutOfTheFiles(t *testing.T) {
 	order.Inputs = map[string]string{"TOKEM": "hunter2"}
 	w.fails(w.tryInstall(order), `did you mean "TOKEN"?`)
 
+	order.Inputs = map[string]string{"TOKEN": "postgresql://app:hunter2@{env:HOST}/db", "DIR": "."}
+	w.fails(w.tryInstall(order), "as a placeholder too")
+	order.Inputs["TOKEN"] = "postgresql://app:{env:PASSWORD}@localhost/db"
+	_, err = project.Install(w.Context(), w.Request, order)
+	w.must(err)
+
 	w.write("pkg/file", "")
 	order.Inputs = map[string]string{"TOKEN": "hunter2", "DIR": "data"}
 	w.must(w.in("pkg").tryInstall(order))
