@@ -1,10 +1,13 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,15 +15,15 @@ import (
 	"aura/testdata/harness"
 )
 
-// A block is one fenced example of a page.
-type block struct{ language, text string }
+// A block is one fenced example of a page. It has a file if it follows the words "this `FILE`:".
+type block struct{ file, language, text string }
 
 // eachPage runs a subtest for the README and for each page under docs/.
 func eachPage(t *testing.T, check func(t *testing.T, path, text string, blocks []block)) {
 	t.Helper()
 	pages, _ := filepath.Glob(filepath.Join(harness.Root(), "docs", "*.md"))
 	top, _ := filepath.Glob(filepath.Join(harness.Root(), "*.md"))
-	fence := regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
+	fence := regexp.MustCompile("(?ms)(?:this\\s`([^`]+)`:\n\n)?^ *```(\\w*)\n(.*?)^ *```$")
 	for _, path := range append(top, pages...) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			data, err := os.ReadFile(path)
@@ -29,7 +32,7 @@ func eachPage(t *testing.T, check func(t *testing.T, path, text string, blocks [
 			}
 			var blocks []block
 			for _, found := range fence.FindAllStringSubmatch(string(data), -1) {
-				blocks = append(blocks, block{found[1], found[2]})
+				blocks = append(blocks, block{found[1], found[2], found[3]})
 			}
 			check(t, path, fence.ReplaceAllString(string(data), ""), blocks)
 		})
@@ -63,7 +66,7 @@ func (b block) isConfig() bool {
 func TestManualShowsValidConfigs(t *testing.T) {
 	eachPage(t, func(t *testing.T, _, _ string, blocks []block) {
 		for _, b := range blocks {
-			if !b.isConfig() {
+			if !b.isConfig() || b.file != "" { // a file is tried by the session that follows it
 				continue
 			}
 			layer := config.ParseLayer(filepath.Join(t.TempDir(), config.FileName), config.Project, []byte(b.text))
@@ -101,34 +104,28 @@ func hasHeading(path, anchor string) bool {
 	return false
 }
 
-// TestManualSessionsRun types each page's console blocks into a shell, as one new user in one new repository.
-// The config that a page last showed is that repository's aura.jsonc. Each line of output that is shown must appear,
-// where "…" stands for any text.
+// TestManualSessionsRun follows each page from the top, as one new user in one new repository: it saves the files that
+// the page shows, and types its console blocks into a shell.
 func TestManualSessionsRun(t *testing.T) {
 	eachPage(t, func(t *testing.T, _, _ string, blocks []block) {
+		if !slices.ContainsFunc(blocks, func(b block) bool { return b.language == "console" }) {
+			return
+		}
 		t.Parallel()
-		var user *harness.User
-		shown := ""
+		user := harness.NewUser(t)
 		for _, b := range blocks {
-			if b.isConfig() {
-				shown = b.text
+			if b.file != "" {
+				user.Write(b.file, b.text)
+			}
+			if b.file != "" && strings.Contains(b.text, "./example-server") {
+				buildExample(t, user)
 			}
 			if b.language != "console" {
 				continue
 			}
-			if user == nil {
-				user = harness.NewUser(t)
-			}
-			if shown != "" {
-				user.Write(config.FileName, shown)
-			}
-			if strings.Contains(shown, "./example-server") {
-				buildExample(t, user)
-			}
-			shown = ""
-			for _, step := range strings.Split("\n"+b.text, "\n$ ")[1:] {
-				line, expected, _ := strings.Cut(strings.ReplaceAll(step, "\\\n", " "), "\n")
-				typeLine(t, user, line, expected)
+			for _, step := range regexp.MustCompile(`(?m)^\$ `).Split(b.text, -1)[1:] {
+				line, shown, _ := strings.Cut(strings.ReplaceAll(step, "\\\n", " "), "\n")
+				typeLine(t, user, line, shown)
 			}
 		}
 	})
@@ -143,19 +140,16 @@ func buildExample(t *testing.T, user *harness.User) {
 	}
 }
 
-func typeLine(t *testing.T, user *harness.User, line, expected string) {
+// typeLine holds a command to the output that is shown, if any is. There, "…" stands for any text.
+func typeLine(t *testing.T, user *harness.User, line, shown string) {
 	t.Helper()
 	shell := exec.CommandContext(t.Context(), "bash", "-o", "pipefail", "-c", line)
 	shell.Dir, shell.Env = user.Project, user.Env
 	out, err := shell.CombinedOutput()
-	if err != nil && !regexp.MustCompile(`error|denied|did not run`).MatchString(expected) {
-		t.Fatalf("$ %s\n%s%v", line, out, err)
-	}
-	for want := range strings.Lines(expected) {
-		pattern := strings.ReplaceAll(regexp.QuoteMeta(strings.Join(strings.Fields(want), " ")), "…", ".*")
-		if !regexp.MustCompile(pattern).MatchString(strings.Join(strings.Fields(string(out)), " ")) {
-			t.Errorf("$ %s\n%sdoes not show: %s", line, out, want)
-		}
+	shown = strings.TrimSpace(shown)
+	pattern := regexp.MustCompile(`(?s)^` + strings.ReplaceAll(regexp.QuoteMeta(cmp.Or(shown, "…")), "…", ".*") + `$`)
+	if !pattern.Match(bytes.TrimSpace(out)) || (err != nil) != strings.Contains(shown, "error:") {
+		t.Errorf("$ %s\nprints (%v):\n%s\nwant:\n%s", line, err, out, shown)
 	}
 }
 
@@ -167,7 +161,7 @@ func TestManualPreCommitHookStopsABadConfig(t *testing.T) {
 	user := harness.NewUser(t)
 	user.Write(".git/hooks/pre-commit", regexp.MustCompile("#!/bin/sh\n[^`]*").FindString(string(page)))
 	user.Write(config.FileName, `{"mcp": {"db": {"comand": "db"}}}`)
-	typeLine(t, user, "chmod +x .git/hooks/pre-commit && git add . && ! git commit -m bad", `error: unknown field "comand"`)
+	typeLine(t, user, "chmod +x .git/hooks/pre-commit && git add . && git commit -m bad", `…error: unknown field "comand"…`)
 	user.Write(config.FileName, `{"mcp": {"db": {"command": "db"}}}`)
-	typeLine(t, user, "git commit -am good", "1 file changed")
+	typeLine(t, user, "git commit -am good", "…1 file changed…")
 }

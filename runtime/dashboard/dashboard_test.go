@@ -166,7 +166,7 @@ func TestFaultsAndTrustFollowTheFiles(t *testing.T) {
 	user := userWith(t, `{"mcp": {"demo": {"command": ["fixture"]}}}`)
 	b := openTab(t, user, "en")
 	b.see(".tool", "echo")
-	user.Write("aura.jsonc", `{"mcp": {"demo": {"command": ["fixture"], "enviroment": {}}}}`)
+	user.Write("aura.jsonc", `{"mcp": {"demo": {"command": ["fixture"], "environmnt": {}}}}`)
 	b.see(".notice", `did you mean "environment"?`)
 	b.picture("fault")
 	user.Write("aura.jsonc", `{"mcp": {"demo": {"command": ["fixture", "-name", "pulled"]}}}`)
