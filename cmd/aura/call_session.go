@@ -83,11 +83,12 @@ func (s *terminalSession) send(method string, params wire.Object) (id string) {
 func (s *terminalSession) do(method string, params wire.Object) (jsontext.Value, error) {
 	for id := s.send(method, params); ; {
 		line, err := s.reader.Next()
-		if s.c.ctx.Err() != nil {
+		switch {
+		case s.c.ctx.Err() != nil:
 			return nil, s.c.ctx.Err()
-		} else if errors.As(err, new(wire.TooLarge)) {
+		case errors.As(err, new(wire.TooLarge)):
 			return nil, err
-		} else if err != nil {
+		case err != nil:
 			return nil, errors.New("aura's daemon ended during this request, which may or may not have taken effect")
 		}
 		var m wire.Message

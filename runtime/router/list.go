@@ -20,7 +20,7 @@ const (
 	// laterWait is that wait for a client that is told when lists change, and for a server that is listing again.
 	laterWait = 2 * time.Second
 
-	// WaitForAll, as a member of a list request's _meta, has it wait for every server to list or fail.
+	// WaitForAll is a member of a list request's _meta that has it wait for every server to list or fail.
 	WaitForAll = "aura/waitForAll"
 )
 

@@ -53,12 +53,13 @@ func Elements(value jsontext.Value) []jsontext.Value {
 
 // Get returns a member's value, or nil. Of two with one name it gives the last, as most readers do.
 func (o Object) Get(name string) jsontext.Value {
-	for i := len(o) - 1; i >= 0; i-- {
+	var value jsontext.Value
+	for i := range o {
 		if string(o[i].name) == name {
-			return o[i].Value
+			value = o[i].Value
 		}
 	}
-	return nil
+	return value
 }
 
 // Text returns a member that is a string, or "".
