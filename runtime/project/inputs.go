@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"aura/config"
-	"aura/config/credential"
 	"aura/config/diag"
 	"aura/marketplace"
 	"aura/resolver"
@@ -48,7 +47,7 @@ func (in *installer) fillInputs() error {
 		for _, input := range l.manifest.Inputs {
 			known = append(known, input.Name)
 			if value, given := in.order.Inputs[input.Name]; given {
-				if input.Secret && len(config.Text{Value: value}.Placeholders()) > 0 && len(credential.Find("", value)) > 0 {
+				if input.Secret && len(config.Text{Value: value}.Placeholders()) > 0 && len(config.LiteralSecrets("", value)) > 0 {
 					return fmt.Errorf("the input %s has a placeholder, so it would be written to the config with the secret beside it; "+
 						"give that secret as a placeholder too, or use none", input.Name)
 				}
