@@ -24,7 +24,7 @@ func refusef(status int, format string, arguments ...any) *refusal {
 
 // malformed refuses a message with an error of the protocol's own.
 func malformed(m *wire.Message, err *wire.Error) *refusal {
-	return &refusal{http.StatusBadRequest, err, m.ID}
+	return &refusal{http.StatusBadRequest, err, m.ID.Clone()}
 }
 
 func lacks(who token.Identity, needed token.Capability) *refusal {

@@ -1,8 +1,6 @@
 package gateway
 
 import (
-	"bytes"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -13,60 +11,6 @@ import (
 	"aura/runtime/token"
 	"aura/runtime/wire"
 )
-
-const (
-	typeJSON   = "application/json"
-	typeEvents = "text/event-stream"
-
-	maxBatch = 100
-	// upFront is how much of a body's stated length is allocated before any of it has come.
-	upFront = 2 << 20
-)
-
-// readMessages reads a POST's message, or the several that a client of 2025-03-26 may put in an array.
-func readMessages(r *http.Request) (messages []wire.Message, batch bool, why *refusal) {
-	body, why := readBody(r)
-	if why != nil {
-		return nil, false, why
-	}
-	body = bytes.TrimPrefix(body, []byte("\ufeff"))
-	parts := wire.Batch(body)
-	if len(parts) > maxBatch {
-		return nil, false, refusef(http.StatusBadRequest, "a batch may hold %d messages, and this one has %d", maxBatch, len(parts))
-	}
-	messages = make([]wire.Message, max(len(parts), 1))
-	for i := range messages {
-		if parts != nil {
-			body = parts[i]
-		}
-		if err := messages[i].Parse(body); err != nil {
-			return nil, false, malformed(&messages[i], err)
-		}
-	}
-	return messages, parts != nil, nil
-}
-
-func readBody(r *http.Request) ([]byte, *refusal) {
-	// No web page can send this type to another origin without asking first.
-	if kind, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(kind), typeJSON) {
-		return nil, refusef(http.StatusUnsupportedMediaType, `send the message with "Content-Type: %s"`, typeJSON)
-	}
-	var body bytes.Buffer
-	if r.ContentLength <= wire.MaxMessage {
-		body.Grow(int(min(max(r.ContentLength, 0), upFront)) + bytes.MinRead)
-		if _, err := body.ReadFrom(io.LimitReader(r.Body, wire.MaxMessage+1)); err != nil {
-			return nil, refusef(http.StatusBadRequest, "the request was cut short: %v", err)
-		}
-	}
-	if r.ContentLength > wire.MaxMessage || body.Len() > wire.MaxMessage {
-		// Most clients read no answer until they have sent everything, and would report only a broken connection.
-		if r.Header.Get("Expect") == "" {
-			_, _ = io.CopyN(io.Discard, r.Body, 4*wire.MaxMessage)
-		}
-		return nil, refusef(http.StatusRequestEntityTooLarge, "%v", wire.TooLarge{})
-	}
-	return body.Bytes(), nil
-}
 
 // takesEvents reports whether a client can read an event stream.
 func takesEvents(r *http.Request) bool {
@@ -116,7 +60,7 @@ func (s *session) permit(messages []wire.Message) *refusal {
 		}
 		if !s.who.Allows(needed) && (needed != token.Call || !s.onlyReads(m.Body.Text("name"))) {
 			why := lacks(s.who, needed)
-			why.id = m.ID
+			why.id = m.ID.Clone()
 			return why
 		}
 	}

@@ -79,7 +79,10 @@ func (p *response) write(m mail) (complete bool) {
 
 func (p *response) document(m mail) {
 	header, status := p.w.Header(), http.StatusOK
-	header["Content-Type"], header["Content-Length"] = []string{typeJSON}, []string{strconv.Itoa(len(m.bytes()))}
+	header["Content-Type"] = []string{typeJSON}
+	if size := len(m.bytes()); size >= unbuffered { // net/http counts a smaller one itself
+		header["Content-Length"] = []string{strconv.Itoa(size)}
+	}
 	if m.failed && p.stateless {
 		switch _, code := wire.Peek(m.bytes()); code {
 		case mcp.METHOD_NOT_FOUND:

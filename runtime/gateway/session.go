@@ -95,6 +95,7 @@ type call struct {
 	id      jsontext.Value
 	method  string
 	began   time.Time
+	room    [16]byte
 }
 
 // handle gives a message to the router. box is where its answer goes, if it is a request.
@@ -102,7 +103,8 @@ func (g *Gateway) handle(s *session, m *wire.Message, box *outbox, plain bool) (
 	if !m.IsRequest() {
 		return s.router.Handle(m, s)
 	}
-	c := &call{session: s, box: box, plain: plain, id: m.ID, method: m.Method}
+	c := &call{session: s, box: box, plain: plain, method: m.Method}
+	c.id = append(c.room[:0], m.ID...)
 	if m.Method != wire.Listen { // which has no answer to wait for
 		c.metrics, c.began = &g.metrics, time.Now()
 		g.metrics.inFlight.Add(1)

@@ -38,15 +38,16 @@ func (g *Gateway) postSSE(w http.ResponseWriter, r *http.Request, who token.Iden
 		return why
 	}
 	defer g.sessions.release(s)
-	messages, _, why := readMessages(r)
-	if why == nil {
-		why = s.permit(messages)
+	posted := newBody()
+	defer posted.release()
+	if why = posted.read(r); why == nil {
+		why = s.permit(posted.messages)
 	}
 	if why != nil {
 		return why
 	}
-	for i := range messages {
-		g.handle(s, &messages[i], nil, false)
+	for i := range posted.messages {
+		g.handle(s, &posted.messages[i], nil, false)
 	}
 	w.WriteHeader(http.StatusAccepted)
 	return nil

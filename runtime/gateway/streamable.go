@@ -58,11 +58,12 @@ func (g *Gateway) post(w http.ResponseWriter, r *http.Request, who token.Identit
 
 // accept gives a POST's messages to their session, and returns where the answers will be, if there are to be any.
 func (g *Gateway) accept(p *response, who token.Identity) (box *outbox, cancel func(), why *refusal) {
-	messages, batch, why := readMessages(p.r)
-	if why != nil {
+	posted := newBody()
+	defer posted.release()
+	if why := posted.read(p.r); why != nil {
 		return nil, nil, why
 	}
-	first := &messages[0]
+	messages, batch, first := posted.messages, posted.batch, &posted.messages[0]
 	version := first.Version()
 	p.stateless = mcp.IsModernProtocol(p.r.Header.Get(mcp.HeaderProtocolVersion)) && first.Method != wire.Initialize ||
 		mcp.IsModernProtocol(version) || version != "" && p.r.Header.Get(mcp.HeaderSessionID) == ""
@@ -85,7 +86,7 @@ func (g *Gateway) accept(p *response, who token.Identity) (box *outbox, cancel f
 	}
 	if why != nil {
 		if why.id == nil && first.IsRequest() {
-			why = &refusal{why.status, why.err, first.ID}
+			why = &refusal{why.status, why.err, first.ID.Clone()}
 		}
 		return nil, nil, why
 	}
