@@ -61,7 +61,7 @@ func ResultOf(id jsontext.Value, result Object, extra ...Member) Frame {
 
 // Failure answers a request with an error object. A nil id is sent as null.
 func Failure(id, failure jsontext.Value, extra ...Member) Frame {
-	if id == nil {
+	if len(id) == 0 {
 		id = null
 	}
 	return Frame{opening, id, errorName, failure}.close(extra)
