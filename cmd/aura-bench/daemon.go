@@ -111,7 +111,8 @@ func timeReload(u *user, with, without string) {
 	save := func(config string) time.Duration {
 		start := time.Now()
 		u.write("aura.jsonc", config)
-		for !strings.Contains(string(c.transport.receive()), "tools/list_changed") {
+		for line := ""; !strings.Contains(line, "tools/list_changed"); {
+			line = string(c.transport.receive())
 		}
 		told := time.Since(start)
 		if listed := len(c.tools()); (listed == all) != (config == with) {
@@ -133,7 +134,7 @@ func measureFiveClients(u *user, direct mebibytes) {
 		c.call("s1__list_allowed_directories", `{}`, u.project)
 		clients = append(clients, c)
 	}
-	time.Sleep(time.Second) // clients are connected for hours; this is what they cost at rest
+	time.Sleep(2500 * time.Millisecond) // clients are connected for hours; this is what they cost at rest
 	for _, c := range clients {
 		_, private := memory(c.pid)
 		total, bridge = total+treeSize(c.pid), max(bridge, private)

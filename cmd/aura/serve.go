@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -65,9 +66,13 @@ func serve(c *invocation) error {
 	}
 	// Starting up leaves garbage, and a bridge allocates too little for a collection ever to come.
 	defer time.AfterFunc(settleTime, debug.FreeOSMemory).Stop()
-	return bridge.Run(c.ctx, bridge.Options{
-		In: c.stdin, Out: c.stdout, Daemon: sessions{client, hello}, MaxMessage: wire.MaxMessage, Gone: bridge.Unread(os.Stdout),
-	})
+	runtime.GOMAXPROCS(1) // a second thread would only be woken to find nothing to do
+	gone := bridge.Unread(os.Stdout)
+	in, restoreIn := bridge.Polled(os.Stdin)
+	defer restoreIn()
+	out, restoreOut := bridge.Polled(os.Stdout)
+	defer restoreOut()
+	return bridge.Run(c.ctx, bridge.Options{In: in, Out: out, Daemon: sessions{client, hello}, MaxMessage: wire.MaxMessage, Gone: gone})
 }
 
 // settleTime keeps a bridge's one collection out of the way of its client's first requests.
@@ -93,5 +98,9 @@ type sessions struct {
 }
 
 func (s sessions) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
-	return s.Client.Dial(ctx, s.hello)
+	conn, err := s.Client.Dial(ctx, s.hello)
+	if err != nil {
+		return nil, err
+	}
+	return bridge.Direct(conn), nil
 }

@@ -3,17 +3,13 @@ package bridge
 import (
 	"bytes"
 	"io"
-	"runtime/debug"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sys/unix"
 )
 
-const (
-	blockSize = 64 << 10
-	// keptSize is the largest buffer that is kept after the message that needed it.
-	keptSize = 2 << 20
-)
+const blockSize = 64 << 10
 
 // blocks reads whole lines, as many as have arrived, so that one write can pass them all on.
 // Half a line is never given out: its sender may die before the rest.
@@ -28,15 +24,14 @@ type blocks struct {
 
 // next returns lines that are valid until the next call. For one over the limit it returns the start, and tooLong.
 func (b *blocks) next() (lines []byte, tooLong bool, err error) {
-	rest := b.buffer[b.start:b.end]
-	if large := len(b.buffer) > keptSize; b.buffer == nil || large && len(rest) < blockSize {
+	if b.buffer == nil {
 		b.buffer = make([]byte, blockSize)
-		if large {
-			rest = bytes.Clone(rest)
-			debug.FreeOSMemory() // an idle bridge allocates nothing, so no collection would come
-		}
 	}
-	b.start, b.end = 0, copy(b.buffer, rest)
+	used := b.end
+	b.start, b.end = 0, copy(b.buffer, b.buffer[b.start:b.end])
+	if kept := (b.end/blockSize + 1) * blockSize; kept < used {
+		release(b.buffer[kept:])
+	}
 	for {
 		if b.end == len(b.buffer) {
 			if b.limit > 0 && b.end > b.limit {
@@ -47,7 +42,9 @@ func (b *blocks) next() (lines []byte, tooLong bool, err error) {
 			if b.limit > 0 {
 				size = min(size, b.limit+len("\r\n"))
 			}
-			b.buffer = append(make([]byte, 0, size), b.buffer...)[:size]
+			old := b.buffer
+			b.buffer = append(make([]byte, 0, size), old...)[:size]
+			release(old)
 		}
 		n, err := b.from.Read(b.buffer[b.end:])
 		fresh := b.buffer[b.end : b.end+n]
@@ -68,6 +65,12 @@ func (b *blocks) next() (lines []byte, tooLong bool, err error) {
 	}
 }
 
+// release gives the system back the pages behind a buffer, whose content is lost. A bridge allocates too little for
+// a collection to come, and forcing one after each large message would take longer than the message.
+func release(buffer []byte) {
+	_ = unix.Madvise(buffer[:len(buffer)/blockSize*blockSize], unix.MADV_DONTNEED) // it refuses what is not whole pages
+}
+
 // envelope is the little that the bridge must know of a message. Its members are raw JSON.
 type envelope struct {
 	id, method []byte
@@ -85,17 +88,9 @@ func (s *scanner) reset(data []byte) {
 	s.decoder.Reset(&s.source, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
-// release lets go of a message, so that a large one can be freed.
-func (s *scanner) release(data []byte) {
-	if len(data) > keptSize {
-		s.reset(nil)
-	}
-}
-
 // envelope stops once it knows enough, which for most messages is ahead of their bulk.
 func (s *scanner) envelope(message []byte) (e envelope) {
 	s.reset(message)
-	defer s.release(message)
 	if open, err := s.decoder.ReadToken(); err != nil || open.Kind() != '{' {
 		return e
 	}

@@ -73,6 +73,7 @@ func Run(ctx context.Context, options Options) error {
 	d.service = &control.Service{Dirs: d.Dirs, Version: d.Build.Version, Host: d.host, Daemon: &control.Daemon{PID: os.Getpid()}}
 	d.openPort()
 	d.handlers.Go(d.accept)
+	go returnMemory(d.ctx)
 	d.Log.Info("started", "pid", os.Getpid(), "version", d.Build.Version)
 	d.Ready()
 	d.wait(ctx, idle)

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"net"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -140,10 +139,37 @@ func TestLogsFollowsAndMasksSecrets(t *testing.T) {
 	out, err := cmd.StdoutPipe()
 	check(t, err)
 	check(t, cmd.Start())
-	defer func(cmd *exec.Cmd) { _ = cmd.Process.Kill(); _ = cmd.Wait() }(cmd)
+	t.Cleanup(func() { _ = cmd.Wait() })
 	u.Run("up")
 	lines := bufio.NewScanner(out)
-	for lines.Scan() && !strings.Contains(lines.Text(), "using") {
+	for lines.Scan() {
+		if strings.Contains(lines.Text(), "using") {
+			break
+		}
 	}
 	holds(t, lines.Text(), "db using ***")
+}
+
+func TestLargeMessagesPassWholeInBothDirections(t *testing.T) {
+	c := newUser(t, fixture("db")).serve()
+	for _, size := range []int{3 << 20, 70_000, 1 << 20, 10} {
+		sent := strings.Repeat("0123456789", size/10)
+		first, second := c.begin("db__echo", `"text":"`+sent+`"`), c.begin("db__echo", `"text":"`+sent+`"`)
+		for _, id := range []string{first, second} {
+			if text, _ := c.outcome(id); text != sent {
+				t.Errorf("%d bytes came back as %d: %.100q", len(sent), len(text), text)
+			}
+		}
+	}
+}
+
+func TestServeAnswersWhatIsPipedInAndExplainsAWrongCall(t *testing.T) {
+	u := newUser(t, fixture("db"))
+	u.Write("requests", `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{}}}
+{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"db__sleep","arguments":{"ms":50}}}`)
+	holds(t, u.shell("cat requests | aura serve"), "slept")
+	holds(t, u.shell("aura serve <requests >answers; cat answers"), "slept")
+	holds(t, u.fails("serve", "--toolset", "bd"), `"bd"`, "db")
+	holds(t, u.shell("aura serve --toolset '' || echo status $?"), "--toolset names nothing", "status 2")
+	holds(t, u.shell("aura serve --no-auth || echo status $?"), "--no-auth needs --http", "status 2")
 }

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// WarmFlag, after the note's path, makes EnterCommand print nothing, renew the note and warm the servers.
+	// WarmFlag follows the note's path. It makes EnterCommand print nothing, renew the note and warm the servers.
 	WarmFlag = "--warm"
 
 	keptNotes = 512

@@ -28,7 +28,7 @@ func texts(lines []serverlog.Line) (all []string) {
 
 func TestLinesAreWholeAndMaskedHoweverTheyArrive(t *testing.T) {
 	w, r := open(t, secret.New("correct-horse"))
-	for _, piece := range []string{"one\r\n\ntwo is corr", "ect-horse\n\xff", "three"} {
+	for _, piece := range []string{"one\r\n\ntwo is correct", "-horse\n\xff", "three"} {
 		fmt.Fprint(w, piece)
 	}
 	w.Flush()
