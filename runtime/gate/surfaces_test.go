@@ -161,3 +161,17 @@ func TestADeniedToolIsNeitherListedNorFound(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRulesAreOnNoSurfaceThatAModelReaches(t *testing.T) {
+	t.Parallel()
+	p := newRuledProduct(t)
+	rawclient.Serve(t, p.User, rawclient.Old, "").Call("db__sync", `{"path":".env"}`)
+	c := rawclient.Serve(t, p.User, rawclient.Old, "", "--internal")
+	for _, answer := range []rawclient.Message{
+		c.Call("audit", ""), c.Call("config", `{"explain":true}`), c.Call("overview", ""), c.Call("whoami", ""), c.Do("resources/read", `"uri":"aura://audit"`),
+	} {
+		if answer.Failed() || strings.Contains(answer.Line, "**/.env*") || strings.Contains(answer.Line, "db__drop_*") {
+			t.Errorf("the model is given %s", answer.Line)
+		}
+	}
+}

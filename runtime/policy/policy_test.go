@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -71,5 +73,17 @@ func TestRulesFollowATool(t *testing.T) {
 		if denies != c.denies || allows != c.allows {
 			t.Errorf("%s on %+v: denies %v, allows %v", c.glob, c.tool, denies, allows)
 		}
+	}
+}
+
+func TestAnOperandReadsNoFile(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "private")
+	if err := os.WriteFile(file, []byte("other"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	when := []config.Condition{{Path: "p", Test: "regex", Operand: config.Text{Value: "{file:" + file + "}"}}}
+	ruling := Compile(config.Permissions{Rules: []config.Rule{{Tool: "*", When: when, Action: config.Deny}}}, config.Values{}).For(Tool{Server: "db", Name: "t"})
+	if verdict := ruling.Decide([]byte(`{"p":"text"}`)); verdict.Action != config.Deny || verdict.Doubt != "p" {
+		t.Errorf("got %+v, want a deny for doubt", verdict)
 	}
 }
