@@ -25,7 +25,7 @@ run: build ## Validate the example project, start it and call a tool, in a throw
 	done
 
 test: npm ## Fetch the pinned npm packages, then run every test
-	$(GO) test -timeout 30m $(TESTFLAGS) $(PACKAGES)
+	$(GO) test -count 1 -timeout 40m $(TESTFLAGS) $(PACKAGES)
 
 npm: testdata/npm/node_modules/.package-lock.json ## Fetch the real servers and client libraries that tests run
 

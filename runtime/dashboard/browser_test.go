@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -85,6 +86,12 @@ func (b *tab) expectError(text string) {
 		}
 		return found
 	})
+}
+
+func (b *tab) forgive(text string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.errors = slices.DeleteFunc(b.errors, func(line string) bool { return strings.Contains(line, text) })
 }
 
 // until waits for a JavaScript expression to be true.

@@ -102,7 +102,7 @@ export function activityPage(signal) {
     showServers([...new Set([...status.servers.map((server) => server.name), "aura"])]);
     showSummary(metrics);
     showRecords(records);
-  }, (error) => fill(trouble, problem(error)), refreshEvery);
+  }, (error) => fill(trouble, problem(error)), { every: refreshEvery });
 
   return [
     heading("Activity", "Every call in this project, from the audit. Secrets are masked."),

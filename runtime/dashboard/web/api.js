@@ -84,10 +84,10 @@ export async function follow() {
  * @param {AbortSignal} signal
  * @param {() => Promise<void>} load
  * @param {(error: Error) => void} fail
- * @param {number} [every] also at this interval, in milliseconds, while the tab is in view
+ * @param {{every?: number, source?: EventTarget}} [options] every: also at this interval, in milliseconds, while the tab is in view
  * @returns {() => void} asks for another run
  */
-export function live(signal, load, fail, every) {
+export function live(signal, load, fail, { every, source = daemon } = {}) {
   let running = false;
   let wanted = false;
   const refresh = async () => {
@@ -99,7 +99,7 @@ export function live(signal, load, fail, every) {
     }
     running = false;
   };
-  daemon.addEventListener("change", refresh, { signal });
+  source.addEventListener("change", refresh, { signal });
   if (every) {
     const timer = setInterval(() => document.hidden || refresh(), every);
     signal.addEventListener("abort", () => clearInterval(timer));

@@ -12,7 +12,8 @@ import { block, dialog, facts, notice } from "./parts.js";
 function access(entry) {
   if (!entry.access) return entry.unconfined ? "All that you can reach: it runs with no sandbox" : "";
   const { read, write, network } = entry.access;
-  const paths = (/** @type {string[] | undefined} */ list) => (list?.length ? h("code", "", visible(list.join(", "))) : "nothing of yours");
+  const filled = (/** @type {string} */ path) => entry.inputs.reduce((text, input) => text.replace(`[${input.name}]`, (word) => input.default || word), path);
+  const paths = (/** @type {string[] | undefined} */ list) => (list?.length ? h("code", "", visible(list.map(filled).join(", "))) : "nothing of yours");
   return h("ul", "",
     h("li", "", "Reads ", paths(read)), h("li", "", "Writes ", paths(write)),
     h("li", "", Array.isArray(network) ? `Network on ports ${network.join(", ")}` : network ? "Any network address" : "No network"));

@@ -8,7 +8,7 @@ import { badge, block, button, dialog, empty, facts, notice, paged, problem } fr
 import { tryForm } from "./try.js";
 
 /** @import { Server, Tool } from "./shapes.js" */
-/** @typedef {(name: string, signal: AbortSignal, bar: Element) => Element} View */
+/** @typedef {(name: string, signal: AbortSignal, source: EventTarget, bar: Element) => Element} View */
 
 const logLines = 500;
 const logEvery = 1500;
@@ -50,7 +50,7 @@ function header({ name, state, version, pids, scope, unconfined, warnings, probl
 }
 
 /** @type {View} */
-function toolsView(name, signal, bar) {
+function toolsView(name, signal, source, bar) {
   const list = h("div", "", h("p", "empty", "Listing its tools…"));
   /** @type {Tool[]} */
   let tools = [];
@@ -75,12 +75,12 @@ function toolsView(name, signal, bar) {
     ({ tools } = await call("tools", { server: name }, signal));
     fill(count, plural(tools.length, "tool"));
     draw();
-  }, (error) => fill(list, h("div", "padded", problem(error))));
+  }, (error) => fill(list, h("div", "padded", problem(error))), { source });
   return list;
 }
 
 /** @type {View} */
-function logView(name, signal) {
+function logView(name, signal, source) {
   const log = h("pre", { class: "log", tabindex: 0, dir: "ltr", "aria-label": `Log of ${name}` });
   const show = region(log, (/** @type {string} */ text) => visible(text) || h("span", "muted", "It has written nothing to stderr."));
   live(signal, async () => {
@@ -88,16 +88,16 @@ function logView(name, signal) {
     const following = log.scrollHeight - log.scrollTop - log.clientHeight < 24;
     show(lines.map(({ time, text }) => `${new Date(time).toLocaleTimeString()}  ${text}`).join("\n"));
     if (following) log.scrollTop = log.scrollHeight;
-  }, (error) => show(error.message), logEvery);
+  }, (error) => show(error.message), { source, every: logEvery });
   return log;
 }
 
 /** @type {View} */
-function definitionView(name, signal) {
+function definitionView(name, signal, source) {
   const shown = h("div", "definition stack");
   const show = region(shown, (/** @type {import("./shapes.js").Results["get"]} */ { server }) => server &&
     [facts([["Layer", server.layer], ["File", h("code", "", visible(server.file))]]), block(server.definition)]);
-  live(signal, async () => show(await call("get", { kind: "server", name }, signal)), (error) => fill(shown, problem(error)));
+  live(signal, async () => show(await call("get", { kind: "server", name }, signal)), (error) => fill(shown, problem(error)), { source });
   return shown;
 }
 
@@ -110,13 +110,23 @@ const views = { tools: toolsView, log: logView, definition: definitionView };
  */
 export function serverPanel(name, signal) {
   const [top, bar, body] = [h("header", "stack"), h("div", "row grow"), h("div")];
+  // The views load again only once the server is known to be there still.
+  const source = new EventTarget();
   let visit = new AbortController();
   const switchTo = (/** @type {string} */ view) => {
     visit.abort();
     visit = new AbortController();
-    fill(body, views[view](name, AbortSignal.any([signal, visit.signal]), fill(bar)));
+    fill(body, views[view](name, AbortSignal.any([signal, visit.signal]), source, fill(bar)));
   };
   switchTo("tools");
   const tabs = choice("View", [["tools", "Tools"], ["log", "Log"], ["definition", "Definition"]], "tools", switchTo);
-  return { element: h("section", "server panel", top, h("div", "bar row wrap", tabs, bar), body), show: region(top, header) };
+  const showHeader = region(top, header);
+  return {
+    element: h("section", "server panel", top, h("div", "bar row wrap", tabs, bar), body),
+    /** @param {Server} server */
+    show(server) {
+      showHeader(server);
+      source.dispatchEvent(new Event("change"));
+    },
+  };
 }
