@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"os"
+	"time"
 
 	"aura/runtime/control"
 	"aura/runtime/host"
 	"aura/runtime/link"
 )
+
+// daemonPatience is how long a command that starts nothing waits for a daemon that may be hung.
+const daemonPatience = 30 * time.Second
 
 // link returns this command's way to the daemon, which it starts if need be.
 func (c *invocation) link() (*link.Client, error) {
@@ -38,7 +42,9 @@ func askOver[Out, In any](c *invocation, passive bool, operation string, in In) 
 	if err != nil {
 		return out, err
 	}
-	client.Passive = passive
+	if client.Passive = passive; passive {
+		client.Patience = daemonPatience
+	}
 	return link.Invoke[Out](c.ctx, client, operation, in)
 }
 

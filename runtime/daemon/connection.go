@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"time"
 
 	"aura/runtime/control"
@@ -50,7 +49,7 @@ func (d *daemon) serve(conn *net.UnixConn) {
 }
 
 func (d *daemon) reply(conn *net.UnixConn, reply link.Reply) bool {
-	reply.Build, reply.PID = d.Build, os.Getpid()
+	reply.Build = d.Build
 	return link.Write(conn, &reply) == nil
 }
 

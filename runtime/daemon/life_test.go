@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"aura/runtime/host"
@@ -172,4 +173,14 @@ func TestServeAnswersWhatIsPipedInAndExplainsAWrongCall(t *testing.T) {
 	holds(t, u.fails("serve", "--toolset", "bd"), `"bd"`, "db")
 	holds(t, u.shell("aura serve --toolset '' || echo status $?"), "--toolset names nothing", "status 2")
 	holds(t, u.shell("aura serve --no-auth || echo status $?"), "--no-auth needs --http", "status 2")
+}
+
+func TestDownAllEndsADaemonThatHangs(t *testing.T) {
+	u := newUser(t, fixture("db"))
+	u.Run("up")
+	pid := u.status().Daemon.PID
+	check(t, syscall.Kill(pid, syscall.SIGSTOP))
+	u.Run("down", "--all")
+	awaitEnd(t, append(u.starts("db"), pid)...)
+	u.Run("up")
 }

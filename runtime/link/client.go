@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"net"
+	"os"
 	"strings"
 	"syscall"
 	"time"
@@ -22,8 +23,14 @@ import (
 // ErrNoDaemon says that no daemon runs, and the client was not to start one.
 var ErrNoDaemon = errors.New("the daemon is not running")
 
-// attempts bounds how often a client meets a daemon that is just leaving.
-const attempts = 5
+var errSilent = errors.New("the daemon does not answer; end it with `aura down --all`")
+
+const (
+	// attempts bounds how often a client meets a daemon that is just leaving.
+	attempts = 5
+	// stopReply and stopTime are how long a daemon has to agree to stop, and then to do it.
+	stopReply, stopTime = 5 * time.Second, 30 * time.Second
+)
 
 // Client reaches the daemon for one command. It is not for concurrent use.
 type Client struct {
@@ -33,6 +40,10 @@ type Client struct {
 	Build Build    // the aura to start as the daemon
 	// Passive keeps it from starting a daemon where none runs. It still replaces an outdated one.
 	Passive bool
+	// Patience is how long the daemon may take to reply. Zero is endless.
+	Patience time.Duration
+
+	daemon peer // the last that it connected to
 }
 
 // Dial greets the daemon, and returns the connection for what follows the greeting.
@@ -56,20 +67,25 @@ func Invoke[Out, In any](ctx context.Context, c *Client, operation string, in In
 	return out, json.Unmarshal(reply.Output, &out, jsontext.AllowInvalidUTF8(true))
 }
 
-// Stop ends the daemon, and returns once it and all its servers have gone.
+// Stop ends the daemon, and returns once it and all its servers have gone. One that hangs is killed.
 func (c *Client) Stop(ctx context.Context) error {
-	c.Passive = true
-	conn, reply, err := c.greet(ctx, &Hello{Kind: Stop})
-	if err != nil {
-		return err
+	c.Passive, c.Patience = true, stopReply
+	conn, _, err := c.greet(ctx, &Hello{Kind: Stop})
+	if err == nil {
+		defer conn.Close()
+		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+		_ = conn.SetDeadline(time.Now().Add(stopTime))
+		if _, failed := io.Copy(io.Discard, conn); errors.Is(failed, os.ErrDeadlineExceeded) {
+			err = errSilent
+		}
 	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	_, _ = io.Copy(io.Discard, conn)
-	for deadline := time.Now().Add(time.Second); process.Alive(reply.PID) && time.Now().Before(deadline) && ctx.Err() == nil; {
+	if errors.Is(err, errSilent) && c.daemon.pid > 0 {
+		err = syscall.Kill(c.daemon.pid, syscall.SIGKILL)
+	}
+	for deadline := time.Now().Add(time.Second); err == nil && process.Alive(c.daemon.pid) && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond) // hanging up is the last thing that it does before it exits
 	}
-	return ctx.Err()
+	return cmp.Or(err, ctx.Err())
 }
 
 // Follow makes a newer aura the one that this client starts, so that a bridge does not bring an old one back.
@@ -91,7 +107,7 @@ func (c *Client) greet(ctx context.Context, hello *Hello) (*net.UnixConn, *Reply
 		if err != nil {
 			return nil, nil, err
 		}
-		reply, err := exchange(ctx, conn, hello)
+		reply, err := c.exchange(ctx, conn, hello)
 		if err == nil && !reply.Leaving && reply.Error == "" {
 			c.Follow(reply.Build)
 			return conn, reply, nil
@@ -100,6 +116,8 @@ func (c *Client) greet(ctx context.Context, hello *Hello) (*net.UnixConn, *Reply
 		switch {
 		case ctx.Err() != nil:
 			return nil, nil, ctx.Err()
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return nil, nil, errSilent
 		case err == nil && reply.Leaving:
 			passive = passive && !c.Build.Supersedes(reply.Build)
 		case err == nil:
@@ -118,8 +136,11 @@ func unread(err error) bool {
 	return errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET)
 }
 
-func exchange(ctx context.Context, conn *net.UnixConn, hello *Hello) (*Reply, error) {
+func (c *Client) exchange(ctx context.Context, conn *net.UnixConn, hello *Hello) (*Reply, error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if c.Patience > 0 {
+		_ = conn.SetDeadline(time.Now().Add(c.Patience))
+	}
 	if err := Write(conn, hello); err != nil {
 		return nil, err
 	}
@@ -137,7 +158,7 @@ func (c *Client) connect() (conn *net.UnixConn, err error) {
 		return nil, ErrNoDaemon
 	}
 	if err == nil {
-		if err = checkPeer(conn); err != nil {
+		if c.daemon, err = checkPeer(conn); err != nil {
 			_ = conn.Close()
 		}
 	}

@@ -2,10 +2,11 @@ package link
 
 import "golang.org/x/sys/unix"
 
-func peerUser(fd int) (uint32, error) {
-	peer, err := unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
+func peerOf(fd int) (peer, error) {
+	other, err := unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
 	if err != nil {
-		return 0, err
+		return peer{}, err
 	}
-	return peer.Uid, nil
+	pid, _ := unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID)
+	return peer{int(other.Uid), max(pid, 0)}, nil
 }

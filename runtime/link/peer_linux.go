@@ -2,10 +2,10 @@ package link
 
 import "golang.org/x/sys/unix"
 
-func peerUser(fd int) (uint32, error) {
-	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+func peerOf(fd int) (peer, error) {
+	other, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil {
-		return 0, err
+		return peer{}, err
 	}
-	return peer.Uid, nil
+	return peer{int(other.Uid), int(other.Pid)}, nil
 }

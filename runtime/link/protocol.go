@@ -70,7 +70,6 @@ func (h *Hello) Environment() home.Env { return home.ParseEnv(strings.Split(stri
 // Reply answers a Hello.
 type Reply struct {
 	Build Build `json:"build"`
-	PID   int   `json:"pid"`
 	// Leaving says that the daemon has given up the socket, and the caller should start another.
 	Leaving bool           `json:"leaving,omitzero"`
 	Error   string         `json:"error,omitzero"`

@@ -79,7 +79,7 @@ func (l *Listener) Accept() (*net.UnixConn, error) {
 		if err != nil {
 			return nil, err
 		}
-		if checkPeer(conn) == nil {
+		if _, err := checkPeer(conn); err == nil {
 			return conn, nil
 		}
 		_ = conn.Close()
@@ -138,18 +138,23 @@ func withAddress(path string, use func(*net.UnixAddr) error) error {
 	return use(&net.UnixAddr{Net: "unix", Name: path})
 }
 
+// peer is the process at the far end of a connection.
+type peer struct {
+	user int
+	pid  int // 0 if it cannot be seen from here
+}
+
 // checkPeer refuses a connection to or from another user, since a Hello carries secrets and an owner's powers.
-func checkPeer(conn *net.UnixConn) error {
+func checkPeer(conn *net.UnixConn) (other peer, err error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
-		return err
+		return other, err
 	}
-	var uid uint32
-	if failed := raw.Control(func(fd uintptr) { uid, err = peerUser(int(fd)) }); failed != nil || err != nil {
-		return errors.Join(failed, err)
+	if failed := raw.Control(func(fd uintptr) { other, err = peerOf(int(fd)) }); failed != nil || err != nil {
+		return other, errors.Join(failed, err)
 	}
-	if int(uid) != os.Geteuid() {
-		return fmt.Errorf("it belongs to another user (id %d); set AURA_HOME to a folder of your own", uid)
+	if other.user != os.Geteuid() {
+		return other, fmt.Errorf("it belongs to another user (id %d); set AURA_HOME to a folder of your own", other.user)
 	}
-	return nil
+	return other, nil
 }
