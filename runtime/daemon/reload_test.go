@@ -53,6 +53,19 @@ func TestEveryWayOfSavingIsOneReloadAndNoRestart(t *testing.T) {
 	}
 }
 
+func TestAFileBehindADefinitionCostsNoStateWhileItIsBrieflyEmptyOrGone(t *testing.T) {
+	u := newUser(t, `"db":{"command":["sh","server.sh"],"envFile":".env"}`)
+	u.shell(`echo 'exec fixture' >server.sh; echo V=1 >.env; echo '{"mcp":{"db":{"env":{"W":"1"}}}}' >aura.local.jsonc`)
+	c := u.serve()
+	c.call("db__count")
+	for _, file := range []string{".env", "server.sh", "aura.local.jsonc"} {
+		u.shell(fmt.Sprintf(`cp %s ~/kept; : >%[1]s; sleep 0.1; rm %[1]s; sleep 0.1; cp ~/kept %[1]s; sleep 0.1`, file))
+	}
+	same(t, "the count", c.call("db__count"), "2")
+	u.Write(".env", "")
+	c.awaitVariable("db", "V", "")
+}
+
 func TestABrokenSaveKeepsTheLastGoodPlan(t *testing.T) {
 	u := newUser(t, fixture("db"))
 	c := u.serve()

@@ -94,3 +94,20 @@ func TestAHugeFrameIsRefusedUnread(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAFolderOfAnotherUsersIsRefused(t *testing.T) {
+	dirs := home.Dirs{State: t.TempDir()}
+	theirs := "/"
+	if os.Geteuid() == 0 {
+		theirs = t.TempDir()
+		if err := os.Chown(theirs, 54321, 54321); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := os.Symlink(theirs, filepath.Dir(link.Socket(dirs))); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := link.Listen(t.Context(), dirs); err == nil || !strings.Contains(err.Error(), "belongs to another user") {
+		t.Errorf("got %v", err)
+	}
+}

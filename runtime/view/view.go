@@ -50,6 +50,7 @@ type View struct {
 	loading sync.Mutex // held from a look until its outcome is told, so that the last look wins
 	dir     string
 	changed func(*Snapshot)
+	gap     gap
 
 	// These are guarded by the lock of Views.
 	current *Snapshot
@@ -72,6 +73,7 @@ func (vs *Views) Open(ctx context.Context, dir string, env home.Env, begin func(
 	v.loading.Lock()
 	defer v.loading.Unlock()
 	first := v.look(ctx)
+	v.gap.note(first)
 	vs.mu.Lock()
 	vs.views[v], v.current, vs.byPlan[first.Plan] = true, first, first
 	vs.mu.Unlock()
@@ -105,7 +107,12 @@ func (v *View) Reload(dir string) *Snapshot {
 	if dir != "" {
 		v.dir = dir
 	}
+	wasOpen := v.gap.open() // it may close while the files are read
 	after := v.look(vs.ctx)
+	if dir == "" && (wasOpen || v.gap.open()) && v.gap.bridges(before, after, func() { v.Reload("") }) {
+		return before
+	}
+	v.gap.note(after)
 	retired := v.swap(after)
 	if v.changed != nil {
 		v.changed(after)
