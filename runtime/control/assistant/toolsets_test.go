@@ -1,6 +1,7 @@
 package assistant_test
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -8,6 +9,7 @@ import (
 
 	"aura/runtime/control"
 	"aura/testdata/harness"
+	"aura/testdata/rawclient"
 )
 
 func TestAnAssistantWorksThroughEachToolset(t *testing.T) {
@@ -92,4 +94,18 @@ func TestRuns(t *testing.T) {
 	tools.refuses(t, "run_result", "{"+slow+"}", "has not ended")
 	tools.gives(t, "run_cancel", "{"+slow+"}", `"state":"cancelled"`)
 	tools.refuses(t, "run_result", "{"+slow+"}", "cancelled")
+}
+
+func TestARunsResultIsRelayedAsItCameInBothEras(t *testing.T) {
+	const content, structured = `"content":[{"type":"image","data":"AA==","mimeType":"image/png","extra":1.0}]`, `"structuredContent":{"n":9007199254740993}`
+	w := newWorld(t, demoConfig)
+	for _, version := range []string{rawclient.Old, rawclient.New} {
+		c := rawclient.Serve(t, w.User, version, `{}`, "--internal")
+		started := c.Call("run_start", `{"tool":"demo__result","arguments":{"json":`+strconv.Quote(content+","+structured)+`}}`)
+		id := `{"id":"` + decode[control.Run](t, started.Text()).ID + `"}`
+		c.Call("run_wait", id)
+		if got := c.Call("run_result", id); !strings.Contains(got.Line, content) || !strings.Contains(got.Line, structured) {
+			t.Errorf("%s: got %s", version, got.Line)
+		}
+	}
 }
