@@ -131,7 +131,7 @@ func (c client) with(name, value string) client {
 func (c client) try(method, body string) (*reply, error) {
 	request := must(http.NewRequestWithContext(context.WithoutCancel(c.t.Context()), method, c.base+c.path, strings.NewReader(body)))
 	request.Header, request.Host = c.header, c.header.Get("Host")
-	response, err := c.web.Do(request) //nolint:bodyclose // by the cleanup
+	response, err := c.web.Do(request)
 	if err != nil {
 		return nil, err
 	}

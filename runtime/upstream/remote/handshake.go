@@ -64,7 +64,7 @@ func (t *transport) open(ctx context.Context, out upstream.Outgoing) (*session, 
 func (t *transport) initializeSSE(ctx context.Context, out upstream.Outgoing) error {
 	streaming, stop := context.WithCancel(t.ctx)
 	keep := context.AfterFunc(ctx, stop)
-	response, err := t.stream(streaming, &session{url: t.url}, "", cursor{}) //nolint:bodyclose // closed below
+	response, err := t.stream(streaming, &session{url: t.url}, "", cursor{})
 	if err != nil {
 		return err
 	}
