@@ -9,7 +9,7 @@ USER 1000
 ENV AURA_HOME=/var/lib/aura
 WORKDIR /project
 # Add any scripts or OpenAPI documents that the config names.
-COPY --chown=1000 aura.jsonc aura.lock ./
+COPY --chown=1000 aura.jsonc aura.lock* ./
 # A replica then needs no package registry to start.
 RUN aura trust --yes && aura mcp install --locked --yes
 

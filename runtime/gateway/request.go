@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"aura/runtime/router"
@@ -75,41 +76,44 @@ func (s *session) onlyReads(tool string) bool {
 // checkStateless holds a message of the stateless era to the headers that repeat it, by which a proxy may have judged it.
 func checkStateless(r *http.Request, m *wire.Message, version string) *refusal {
 	stated := r.Header.Get(mcp.HeaderProtocolVersion)
-	var mismatch error
+	var err error
 	switch {
 	case version == "" || m.Meta.Get(mcp.MetaKeyClientCapabilities).Kind() != '{':
 		return malformed(m, wire.Errorf(mcp.INVALID_PARAMS, "a request with no session needs %q and %q in its params._meta",
 			mcp.MetaKeyProtocolVersion, mcp.MetaKeyClientCapabilities))
 	case stated != version:
-		mismatch = mcp.HeaderMismatchError{Header: mcp.HeaderProtocolVersion, Reason: "it must repeat the version in params._meta"}
+		err = mcp.HeaderMismatchError{Header: mcp.HeaderProtocolVersion, Reason: "it must repeat the version in params._meta"}
 	default:
-		mismatch = mcp.ValidateStandardHeadersFunc(r.Header.Get, version, mcp.MCPMethod(m.Method), func() (string, bool) {
+		err = mcp.ValidateStandardHeadersFunc(r.Header.Get, version, mcp.MCPMethod(m.Method), func() (string, bool) {
 			if m.Method == wire.ReadResource {
 				return m.Body.Text("uri"), true
 			}
 			return m.Body.Text("name"), true
 		})
 	}
-	return mismatched(m, mismatch)
+	if err != nil {
+		return malformed(m, mismatch(err))
+	}
+	return nil
 }
 
-// checkArguments does the same for the arguments that a tool wants repeated.
-func (s *session) checkArguments(r *http.Request, m *wire.Message) *refusal {
-	if m.Method != wire.CallTool {
+// Vet implements [router.Vetter]: it does the same for the arguments that a tool wants repeated.
+func (c *call) Vet(definition jsontext.Value, m *wire.Message) *wire.Error {
+	if c.mirrors == nil {
 		return nil
 	}
-	tool := wire.Mirrored(s.router.Tool(m.Body.Text("name")))
-	if tool == nil {
+	tool := wire.Mirrored(definition)
+	if tool == nil || c.session.search && c.mirrors.Get(mcp.HeaderName) == "call_tool" { // whose own schema asks for none
 		return nil
 	}
-	return mismatched(m, mcp.ValidateParamHeadersLookup(func(name string) (string, bool) {
-		return r.Header.Get(name), r.Header.Values(name) != nil
+	return mismatch(mcp.ValidateParamHeadersLookup(func(name string) (string, bool) {
+		return c.mirrors.Get(name), c.mirrors.Values(name) != nil
 	}, tool, []byte(m.Params)))
 }
 
-func mismatched(m *wire.Message, err error) *refusal {
+func mismatch(err error) *wire.Error {
 	if err == nil {
 		return nil
 	}
-	return malformed(m, wire.Errorf(mcp.HEADER_MISMATCH, "%.500s", err.Error()))
+	return wire.Errorf(mcp.HEADER_MISMATCH, "%.500s", err.Error())
 }

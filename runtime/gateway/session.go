@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -86,11 +87,18 @@ func (s *session) listen(p *response, greeting []byte) {
 	}
 }
 
-// call is the way back for one request.
+// way is how a POST's requests came, and where their answers go.
+type way struct {
+	box     *outbox     // nil where answers go on the session's stream
+	plain   bool        // box can take the answer alone
+	mirrors http.Header // set where headers must repeat parts of the message
+}
+
+// call is the router's stream for one request.
 type call struct {
+	way
+
 	session *session
-	box     *outbox // nil where answers go on the session's stream
-	plain   bool    // box can take the answer alone
 	metrics *metrics
 	id      jsontext.Value
 	method  string
@@ -98,12 +106,12 @@ type call struct {
 	room    [16]byte
 }
 
-// handle gives a message to the router. box is where its answer goes, if it is a request.
-func (g *Gateway) handle(s *session, m *wire.Message, box *outbox, plain bool) (cancel func()) {
+// handle gives a message to the router.
+func (g *Gateway) handle(s *session, m *wire.Message, back way) (cancel func()) {
 	if !m.IsRequest() {
 		return s.router.Handle(m, s)
 	}
-	c := &call{session: s, box: box, plain: plain, method: m.Method}
+	c := &call{way: back, session: s, method: m.Method}
 	c.id = append(c.room[:0], m.ID...)
 	if m.Method != wire.Listen { // which has no answer to wait for
 		c.metrics, c.began = &g.metrics, time.Now()

@@ -47,7 +47,7 @@ func (g *Gateway) postSSE(w http.ResponseWriter, r *http.Request, who token.Iden
 		return why
 	}
 	for i := range posted.messages {
-		g.handle(s, &posted.messages[i], nil, false)
+		g.handle(s, &posted.messages[i], way{})
 	}
 	w.WriteHeader(http.StatusAccepted)
 	return nil

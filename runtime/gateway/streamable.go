@@ -73,7 +73,9 @@ func (g *Gateway) accept(p *response, who token.Identity) (box *outbox, cancel f
 	case p.stateless && !first.IsRequest():
 		return nil, nil, nil // with no session there is nothing that it could refer to
 	case p.stateless:
-		why = g.joinStateless(p, who, first, version)
+		if why = checkStateless(p.r, first, version); why == nil {
+			p.session, why = g.open(p.r, who, "")
+		}
 	case first.Method == wire.Initialize && first.IsRequest():
 		if p.session, why = g.open(p.r, who, rand.Text()); why == nil {
 			p.w.Header().Set(mcp.HeaderSessionID, p.session.id)
@@ -101,21 +103,14 @@ func (g *Gateway) accept(p *response, who token.Identity) (box *outbox, cancel f
 		box = newOutbox(requests, g.limits.unread)
 		box.aside = batch // so that its answers are events, each sent when it is ready
 	}
-	plain := !takesEvents(p.r) && first.Method != wire.Listen
+	back := way{box: box, plain: !takesEvents(p.r) && first.Method != wire.Listen}
+	if p.stateless {
+		back.mirrors = p.r.Header
+	}
 	for i := range messages {
-		cancel = g.handle(p.session, &messages[i], box, plain)
+		cancel = g.handle(p.session, &messages[i], back)
 	}
 	return box, cancel, nil
-}
-
-func (g *Gateway) joinStateless(p *response, who token.Identity, m *wire.Message, version string) (why *refusal) {
-	if why = checkStateless(p.r, m, version); why != nil {
-		return why
-	}
-	if p.session, why = g.open(p.r, who, ""); why != nil {
-		return why
-	}
-	return p.session.checkArguments(p.r, m)
 }
 
 // resume finds the session that a request of the older era names.

@@ -97,6 +97,11 @@ type Stream interface {
 	Reply(wire.Frame)
 }
 
+// Vetter is a Stream whose transport has rules of its own for a call, which depend on the tool's definition.
+type Vetter interface {
+	Vet(tool jsontext.Value, call *wire.Message) *wire.Error
+}
+
 // chatter sends what a client that has fallen behind can do without.
 func chatter(out Stream, frame wire.Frame) {
 	if slow, ok := out.(interface{ Congested() bool }); out != nil && (!ok || !slow.Congested()) {

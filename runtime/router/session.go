@@ -8,8 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"aura/resolver"
 	"aura/runtime/supervisor"
 	"aura/runtime/upstream"
@@ -114,14 +112,6 @@ func (s *Session) stream() Stream {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.out
-}
-
-// Tool returns the definition of a tool as its server lists it, or nil. It does not wait.
-func (s *Session) Tool(name string) jsontext.Value {
-	if item := s.setup.Load().current().names[upstream.Tools][name]; item != nil {
-		return item.definition
-	}
-	return nil
 }
 
 func (s *Session) stir() {

@@ -53,6 +53,14 @@ func (e *exchange) callNamed(m *wire.Message, name string) {
 func (e *exchange) admit(m *wire.Message) {
 	s, it, arguments := e.session, e.item, m.Body.Get("arguments")
 	checkpoint, client := it.binding.checkpoint, s.client.Load().name
+	out, _ := e.stream()
+	if carrier, ok := out.(Vetter); ok {
+		if err := carrier.Vet(it.definition, m); err != nil {
+			checkpoint.Refuse(client, it.served, arguments, err.Message)
+			e.refuse(err)
+			return
+		}
+	}
 	if own := s.caller.Own; own != nil && own.Check != nil {
 		if err := own.Check(it.key, arguments); err != nil {
 			checkpoint.Refuse(client, it.served, arguments, err.Error())

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -89,12 +90,30 @@ func (c *Conn) Relist(ctx context.Context, catalogue Catalogue, wanted [Kinds]bo
 	if failures[Tools] != nil {
 		return nil, failures[Tools]
 	}
+	if wanted[Tools] {
+		c.withhold(&catalogue.Lists[Tools])
+	}
 	for kind, err := range failures {
 		if err != nil {
 			catalogue.Lists[kind].Warning = err.Error()
 		}
 	}
 	return &catalogue, nil
+}
+
+// withhold drops the tools that the transport cannot carry a call to.
+func (c *Conn) withhold(tools *List) {
+	carrier, picky := c.transport.(interface{ Unfit(jsontext.Value) error })
+	if !picky || !c.Modern() {
+		return
+	}
+	tools.Items = slices.DeleteFunc(slices.Clone(tools.Items), func(tool jsontext.Value) bool {
+		err := carrier.Unfit(tool)
+		if err != nil {
+			tools.Warning = strings.TrimPrefix(fmt.Sprintf("%s; tool %q is withheld: %v", tools.Warning, wire.Members(tool).Text("name"), err), "; ")
+		}
+		return err != nil
+	})
 }
 
 func (c *Conn) list(ctx context.Context, kind Kind) (List, error) {

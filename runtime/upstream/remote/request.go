@@ -60,6 +60,11 @@ func (t *transport) post(ctx context.Context, s *session, out upstream.Outgoing)
 	return t.do(ctx, http.MethodPost, s.url, header, out.Data)
 }
 
+// Unfit says why a tool cannot be called in the stateless era: it wants an argument in a header that cannot be sent.
+func (*transport) Unfit(tool jsontext.Value) error {
+	return mcp.ValidateParamHeaderAnnotations(wire.Mirrored(tool))
+}
+
 // mirror repeats parts of a message in headers, as the stateless era asks.
 func mirror(header http.Header, out upstream.Outgoing) error {
 	var message struct {
@@ -70,9 +75,6 @@ func mirror(header http.Header, out upstream.Outgoing) error {
 	}
 	fields := mcp.StandardHeaders(out.Version, mcp.MCPMethod(out.Method), []byte(message.Params))
 	if tool := wire.Mirrored(out.Tool); tool != nil {
-		if err := mcp.ValidateParamHeaderAnnotations(tool); err != nil {
-			return fmt.Errorf("the tool's schema asks for a header that cannot be sent: %w", err)
-		}
 		maps.Copy(fields, mcp.GenerateParamHeaders(tool, []byte(message.Params)))
 	}
 	for name, value := range fields {
