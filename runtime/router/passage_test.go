@@ -135,3 +135,11 @@ func TestBadMessagesGetAnErrorAndTheSessionGoesOn(t *testing.T) {
 	c.Write(`[{"jsonrpc":"2.0","id":"a","method":"ping"},{"jsonrpc":"2.0","method":"notifications/x"},` + call + `{"name":"fx__fail"},"id":"b"}]`)
 	holds(t, c.Take("batch", func(m rawclient.Message) bool { return m.Line[0] == '[' }).Line, `"id":"a","result":{}`, `"id":"b","result"`)
 }
+
+func TestSecretsAreMaskedInErrorsAndNotInResults(t *testing.T) {
+	w := newWorld(t, fixture(t, "fx", "-extra", "refuse", `"environment":{"KEY":"{secret:key}"}`), `"permissions":{"mode":"auto"}`)
+	w.Env = append(w.Env, "AURA_SECRET_KEY=correct-horse")
+	c := w.client(rawclient.Old, "")
+	holds(t, c.Call("fx__refuse", `{"text":"bad key correct-horse"}`).Line, `"error":{"code":-32000,"message":"bad key ***"}`)
+	same(t, c.Call("fx__env", `{"name":"KEY"}`).Text(), "correct-horse")
+}
