@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var _ = section("http", "Each way in and out over HTTP", func(b *bench) {
+	tools := b.size(500, 50)
+	usual, tenfold := measureHTTP(b, tools), measureHTTP(b, 10*tools)
+	for i, m := range usual {
+		b.within(fmt.Sprintf("%s, %d tools", m.work, 10*tools), tenfold[i].took, 10, "a tenth of them", m.took)
+	}
+})
+
+func measureHTTP(b *bench, tools int) (times []wideTime) {
+	u := b.newUser()
+	defer u.run("down", "--all")
+	u.configure(`{"mcp":{"bench":{"command":` + toJSON(b.role("server", strconv.Itoa(tools))) + `,"shared":true}}}`)
+	gateway, _ := u.gateway()
+	rounds := b.size(501, 5)
+	add := func(work string, took time.Duration) { times = append(times, wideTime{work: work, took: took}) }
+	echo := func(c *client, tool string) time.Duration {
+		return c.timeCall(rounds, tool, `{"text":"hello"}`, "hello")
+	}
+
+	add("a call in a session", echo(b.dial(gateway), "bench__echo"))
+	add("a stateless call", timeStateless(b, gateway, rounds))
+	add("a call over HTTP+SSE", echo(b.dial(endpoint{strings.Replace(gateway.url, "/mcp", "/sse", 1), gateway.token, true}), "bench__echo"))
+	add("a new session, up to its first list", medianOf(b.size(21, 3), func() time.Duration {
+		var c *client
+		opened := timed(func() { c = b.dial(gateway) })
+		if count := len(c.tools()); count < tools {
+			failf("listed %d tools, want %d", count, tools)
+		}
+		return opened + c.took
+	}))
+
+	near := b.newUser()
+	defer near.run("down", "--all")
+	near.configure(`{"mcp":{"far":{"url":` + toJSON(gateway.url) + `,"headers":{"Authorization":"Bearer ` + gateway.token + `"}}}}`)
+	add("a call over stdio to a remote server, which is another aura", echo(near.serve(), "far__bench__echo"))
+	return times
+}
+
+func timeStateless(b *bench, at endpoint, rounds int) time.Duration {
+	w := &web{ctx: b.ctx, connection: &http.Transport{}, url: at.url, header: http.Header{
+		"Content-Type": {"application/json"}, "Authorization": {"Bearer " + at.token},
+		"Mcp-Protocol-Version": {"2026-07-28"}, "Mcp-Method": {"tools/call"}, "Mcp-Name": {"bench__echo"},
+	}}
+	defer w.connection.CloseIdleConnections()
+	// The client writes the arguments last, so _meta can follow them.
+	const meta = `,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
+	return (&client{transport: w}).timeCall(rounds, "bench__echo", `{"text":"hello"}`+meta, "hello")
+}
