@@ -50,7 +50,7 @@ var _ = section("router", "The router, beside the floor and its peers", func(b *
 	b.within("a 1 MiB result over HTTP", large[auraHTTP], 2.5, "the floor", large[floorHTTP])
 	b.within("`tools/list` over HTTP", list[auraHTTP], 0.6, "the floor", list[floorHTTP])
 	if resident, _ := memory(daemon); resident > 0 {
-		b.target("the daemon's resident memory, after all this", "under 30 MiB", resident.String(), resident < 30)
+		b.target("the daemon's resident memory, straight after all this", "under 30 MiB", resident.String(), resident < 30)
 		b.target("a bridge's private memory, after small calls and lists", "under 5 MiB", bridge.String(), bridge < 5)
 		_, bridge = memory(aura.pid)
 		b.info("a bridge's private memory, after 1 MiB results", bridge.String())
@@ -70,6 +70,10 @@ var _ = section("router", "The router, beside the floor and its peers", func(b *
 			row[6] = resident.String()
 		}
 		rows = append(rows, row)
+	}
+	time.Sleep(2500 * time.Millisecond) // the daemon gives memory back once a burst is over
+	if resident, _ := memory(daemon); resident > 0 {
+		b.target("the daemon's resident memory, at rest 2.5 s later", "under 30 MiB", resident.String(), resident < 30)
 	}
 	b.note("%s", markdown([]string{"Router", "Over", "Small call", "Calls a second", "1 MiB result", "`tools/list`", "Resident"}, rows))
 	b.note("Medians, over one stdio server of %d tools (%d KB listed), with aura's gate and audit on and a token for HTTP.",
