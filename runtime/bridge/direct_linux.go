@@ -60,8 +60,11 @@ func (d *direct) Read(p []byte) (int, error) {
 }
 
 func (d *direct) Write(p []byte) (written int, err error) {
-	for n := 0; written < len(p) && err == nil; written += n {
-		n, err = d.out.run(d.raw.Write, p[written:])
+	for written < len(p) {
+		n, err := d.out.run(d.raw.Write, p[written:])
+		if written += n; err != nil {
+			return written, err
+		}
 	}
-	return written, err
+	return written, nil
 }

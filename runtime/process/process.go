@@ -84,7 +84,11 @@ func Start(command Command) (*Child, error) {
 		err := cmd.Wait()
 		c.exit = exitError(cmd.ProcessState, err)
 	}()
-	go c.own(command, newTree(mark, c.pid))
+	tree := newTree(mark, c.pid)
+	if command.Reaper != nil {
+		tree.census = &command.Reaper.census
+	}
+	go c.own(command, tree)
 	return c, nil
 }
 

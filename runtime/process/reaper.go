@@ -26,6 +26,7 @@ while read -r line; do groups=$line; done
 type Reaper struct {
 	executable string
 	prefix     string
+	census     census
 
 	mu      sync.Mutex
 	leaders map[int]bool

@@ -19,6 +19,7 @@ type entry struct {
 
 // tree is the processes that descend from some session leaders.
 type tree struct {
+	census   *census
 	mark     []byte
 	sessions map[int]bool
 	since    uint64         // no member is older
@@ -26,7 +27,7 @@ type tree struct {
 }
 
 func newTree(mark string, leaders ...int) *tree {
-	t := &tree{mark: []byte(markVariable + "=" + mark), sessions: map[int]bool{}, known: map[int]uint64{}}
+	t := &tree{mark: []byte(mark), sessions: map[int]bool{}, known: map[int]uint64{}}
 	for _, pid := range leaders {
 		t.sessions[pid] = true
 	}
@@ -42,15 +43,15 @@ func newTree(mark string, leaders ...int) *tree {
 func (t *tree) members() []int {
 	children := map[int][]entry{}
 	var found []entry
-	for _, e := range table() {
+	for _, e := range t.census.take() {
 		if e.started < t.since || e.pid == os.Getpid() {
 			continue
 		}
 		started, seen := t.known[e.pid]
-		if t.sessions[e.session] || seen && started == e.started || bytes.Contains(environment(e.pid), t.mark) {
-			found = append(found, e)
+		if t.sessions[e.session] || seen && started == e.started || bytes.HasPrefix(e.mark(), t.mark) {
+			found = append(found, e.entry)
 		} else {
-			children[e.parent] = append(children[e.parent], e)
+			children[e.parent] = append(children[e.parent], e.entry)
 		}
 	}
 	var pids []int
