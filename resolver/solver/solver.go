@@ -42,7 +42,7 @@ type Problem[T any] struct {
 // Solve returns a release for each root and for all that those releases need.
 // The error is a *Conflict or ErrTooHard.
 func Solve[T any](problem Problem[T]) (map[string]Release[T], error) {
-	s := &search[T]{Problem: problem, chosen: map[string]Release[T]{}, demands: map[string][]demand{}}
+	s := &search[T]{Problem: problem, chosen: map[string]Release[T]{}, demands: map[string][]demand{}, verdicts: map[[2]string]bool{}}
 	for _, root := range problem.Roots {
 		s.demand(root, "")
 	}
@@ -69,6 +69,17 @@ type search[T any] struct {
 	chosen   map[string]Release[T]
 	conflict *Conflict
 	steps    int
+	verdicts map[[2]string]bool
+}
+
+// allows remembers its answers, since parsing a range costs far more than a step of the search.
+func (s *search[T]) allows(within, version string) bool {
+	verdict, known := s.verdicts[[2]string{within, version}]
+	if !known {
+		verdict = marketplace.Allows(within, version)
+		s.verdicts[[2]string{within, version}] = verdict
+	}
+	return verdict
 }
 
 func (s *search[T]) demand(need Need, by string) {
@@ -130,7 +141,7 @@ func (s *search[T]) refusal(name string, release Release[T]) (by string, refused
 		return "", true
 	}
 	for _, d := range s.demands[name] {
-		if !marketplace.Allows(d.within, release.Version) {
+		if !s.allows(d.within, release.Version) {
 			return d.by, true
 		}
 	}
@@ -146,7 +157,7 @@ func (s *search[T]) try(name string, release Release[T]) (cause culprits, solved
 	}
 	clash := slices.IndexFunc(release.Needs, func(need Need) bool {
 		other, decided := s.chosen[need.Name]
-		return decided && !marketplace.Allows(need.Range, other.Version)
+		return decided && !s.allows(need.Range, other.Version)
 	})
 	if clash >= 0 {
 		other := release.Needs[clash].Name

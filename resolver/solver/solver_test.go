@@ -6,9 +6,9 @@ import (
 	"iter"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
-	"aura/marketplace"
 	"aura/resolver/solver"
 )
 
@@ -26,12 +26,29 @@ func release(version string, needs ...solver.Need) candidate {
 
 func need(name, within string) solver.Need { return solver.Need{Name: name, Range: within} }
 
+// inRange states what each range of a random universe allows, so that the check shares no code with the solver.
+func inRange(within, version string) bool {
+	switch within {
+	case "":
+		return !strings.Contains(version, "-")
+	case "^1", "^2":
+		return version[0] == within[1]
+	case ">=1.1":
+		return version != "1.0.0" && inRange("", version)
+	case "<3":
+		return version[0] < '3'
+	case ">=3.1.0-0":
+		return version == "3.1.0-rc.1"
+	}
+	return version == within
+}
+
 // holds reports whether every need that can be reached from the roots is met, and how many names those reach.
 func holds(roots []solver.Need, chosen map[string]candidate) (reached int, ok bool) {
 	seen := map[string]bool{}
 	for queue := slices.Clone(roots); len(queue) > 0; queue = queue[1:] {
 		picked, found := chosen[queue[0].Name]
-		if !found || picked.Excluded != "" || !marketplace.Allows(queue[0].Range, picked.Version) {
+		if !found || picked.Excluded != "" || !inRange(queue[0].Range, picked.Version) {
 			return 0, false
 		}
 		if !seen[queue[0].Name] {
