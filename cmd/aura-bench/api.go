@@ -36,7 +36,8 @@ func measureAPI(b *bench, servers int) (times []wideTime) {
 		add("`/api/v1/"+op[0]+"`", median(rounds, func() {
 			request := must(http.NewRequest(http.MethodPost, origin+"/api/v1/"+op[0], strings.NewReader(op[1])))
 			request.Header = http.Header{"Authorization": {"Bearer " + gateway.token}, "Content-Type": {"application/json"}}
-			response := must(http.DefaultClient.Do(request))
+			response, err := http.DefaultClient.Do(request)
+			check(err)
 			defer response.Body.Close()
 			if body := string(must(io.ReadAll(response.Body))); response.StatusCode != http.StatusOK || !strings.Contains(body, op[2]) {
 				failf("%s: %s %.1000s", op[0], response.Status, body)
