@@ -30,7 +30,7 @@ var _ = section("resolve", "Resolving, locking and trust", func(b *bench) {
 	b.info(fmt.Sprintf("reading that marketplace of %v", mebibytes(len(data))/(1<<20)), show(median(rounds, index)))
 
 	for _, size := range []struct{ servers, entries int }{{20, 1000}, {200, b.size(10_000, 1000)}} {
-		u := b.newResolving(size.servers, size.entries, `"command":"server"`)
+		u := b.newResolving(size.servers, size.entries, `"command":`+toJSON(b.build("./testdata/fixture")))
 		row := func(what string, f func()) {
 			b.info(fmt.Sprintf("%d servers, %d entries: %s", size.servers, size.entries, what), show(median(rounds, f)))
 		}
@@ -41,7 +41,7 @@ var _ = section("resolve", "Resolving, locking and trust", func(b *bench) {
 		u.run("trust", "--yes")
 		row("`aura validate`", func() { u.run("validate", "--strict") })
 		row("`aura mcp outdated`", func() { u.expect("entry0", "mcp", "outdated") })
-		row("`aura mcp install`, then `aura mcp remove`", func() {
+		row("`aura mcp install`, which starts two servers, then `aura mcp remove`", func() {
 			u.run("mcp", "install", fmt.Sprint("entry", size.entries-2), "--yes")
 			u.run("mcp", "remove", fmt.Sprint("entry", size.entries-2))
 		})
