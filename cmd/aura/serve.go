@@ -14,6 +14,7 @@ import (
 
 	"aura/config/home"
 	"aura/runtime/bridge"
+	"aura/runtime/direct"
 	"aura/runtime/link"
 	"aura/runtime/wire"
 )
@@ -102,5 +103,5 @@ func (s sessions) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return bridge.Direct(conn), nil
+	return direct.Wrap(conn), nil
 }

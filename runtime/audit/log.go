@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gofrs/flock"
 
+	"aura/runtime/direct"
 	"aura/runtime/secret"
 )
 
@@ -111,7 +112,13 @@ func (l *Log) write(segment *openSegment, line []byte) error {
 	if segment.torn {
 		line = append([]byte{'\n'}, line...)
 	}
-	n, err := segment.file.Write(line)
+	n, _ := direct.Write(uintptr(segment.fd), line)
+	var err error
+	if n < len(line) { // the usual way finishes it, or says why it cannot
+		var more int
+		more, err = segment.file.Write(line[n:])
+		n += more
+	}
 	if n > 0 {
 		segment.torn = n < len(line)
 	}

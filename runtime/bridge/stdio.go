@@ -1,13 +1,13 @@
 package bridge
 
 import (
-	"io"
 	"io/fs"
 	"os"
 	"runtime"
-	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"aura/runtime/direct"
 )
 
 // Unread returns a function that reports whether the far end of a pipe or socket has been closed.
@@ -22,7 +22,7 @@ func Unread(out *os.File) func() bool {
 
 // Polled returns a pipe or a socket that Go waits on as it does on the daemon's, so that one thread serves both
 // directions. Any other file is returned as it is. restore is for whoever uses the descriptor next.
-func Polled(file *os.File) (stream Stream, restore func()) {
+func Polled(file *os.File) (stream direct.Stream, restore func()) {
 	info, err := file.Stat()
 	if err != nil || info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) == 0 {
 		return file, func() {}
@@ -37,14 +37,8 @@ func Polled(file *os.File) (stream Stream, restore func()) {
 		return file, func() {}
 	}
 	polled := os.NewFile(uintptr(fd), file.Name())
-	return Direct(polled), func() {
+	return direct.Wrap(polled), func() {
 		_ = unix.SetNonblock(fd, flags&unix.O_NONBLOCK != 0)
 		runtime.KeepAlive(polled)
 	}
-}
-
-// Stream is a file or a connection.
-type Stream interface {
-	io.ReadWriteCloser
-	syscall.Conn
 }

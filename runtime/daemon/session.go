@@ -7,6 +7,7 @@ import (
 
 	"aura/runtime/control"
 	"aura/runtime/control/assistant"
+	"aura/runtime/direct"
 	"aura/runtime/host"
 	"aura/runtime/link"
 	"aura/runtime/router"
@@ -31,19 +32,19 @@ func (d *daemon) converse(conn *net.UnixConn, hello *link.Hello) {
 		case <-session.Done():
 		}
 	}
-	session.Serve(served{conn, sync.OnceFunc(func() { d.handlers.Go(farewell) })})
+	session.Serve(served{direct.Wrap(conn), sync.OnceFunc(func() { d.handlers.Go(farewell) })})
 }
 
 // served is a connection that tells when a session has begun to serve it, and so can send on it.
 type served struct {
-	*net.UnixConn
+	direct.Stream
 
 	begun func()
 }
 
 func (s served) Read(p []byte) (int, error) {
 	s.begun()
-	return s.UnixConn.Read(p)
+	return s.Stream.Read(p)
 }
 
 func (d *daemon) open(hello *link.Hello) (*router.Session, error) {

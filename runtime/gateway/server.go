@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"aura/runtime/direct"
 )
 
 const (
@@ -61,7 +63,7 @@ func (g *Gateway) Serve(listener net.Listener) error {
 	g.server.mu.Lock()
 	g.server.listeners = append(g.server.listeners, listener)
 	g.server.mu.Unlock()
-	if err := g.server.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) && !g.server.draining.Load() {
+	if err := g.server.http.Serve(direct.Listener(listener)); !errors.Is(err, http.ErrServerClosed) && !g.server.draining.Load() {
 		return err
 	}
 	return nil

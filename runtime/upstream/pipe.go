@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"aura/runtime/direct"
 	"aura/runtime/wire"
 )
 
@@ -40,7 +41,7 @@ func Pipe(process Process, stdin, stdout *os.File, log io.Writer, sink Sink) Tra
 	p.work.Go(func() { exit <- process.Wait() })
 	p.work.Go(func() {
 		defer close(silent)
-		read(stdout, log, sink)
+		read(direct.Wrap(stdout), log, sink)
 	})
 	p.work.Go(func() {
 		var cause error

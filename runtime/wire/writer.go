@@ -5,6 +5,8 @@ import (
 	"io"
 	"sync"
 	"syscall"
+
+	"aura/runtime/direct"
 )
 
 const (
@@ -44,8 +46,7 @@ func NewWriter(to io.Writer, failed func(error)) *Writer {
 		w.raw, _ = conn.SyscallConn()
 	}
 	w.try = func(fd uintptr) bool {
-		n, _ := syscall.Write(int(fd), w.line) // an error comes again in drain
-		w.written = max(n, 0)
+		w.written, _ = direct.Write(fd, w.line) // an error comes again in drain
 		return true
 	}
 	return w

@@ -1,4 +1,4 @@
-package bridge
+package direct
 
 import (
 	"io"
@@ -6,20 +6,28 @@ import (
 	"unsafe"
 )
 
-// Direct makes a stream that does not block read and write without telling Go's scheduler, which would wake its
-// monitor thread for each message. One goroutine at a time may read, and one write.
-func Direct(stream Stream) Stream {
+// Write makes one write to a descriptor that does not block, or to a local file.
+func Write(fd uintptr, data []byte) (int, error) {
+	t := transfer{data: data}
+	if t.attempt(syscall.SYS_WRITE, fd); t.errno != 0 {
+		return 0, t.errno
+	}
+	return int(t.count), nil
+}
+
+// Wrap returns a stream that reads and writes directly. One goroutine at a time may read, and one write.
+func Wrap(stream Stream) Stream {
 	raw, err := stream.SyscallConn()
 	if err != nil {
 		return stream
 	}
-	d := &direct{Stream: stream, raw: raw}
+	d := &wrapped{Stream: stream, raw: raw}
 	d.in.try = func(fd uintptr) bool { return d.in.attempt(syscall.SYS_READ, fd) }
 	d.out.try = func(fd uintptr) bool { return d.out.attempt(syscall.SYS_WRITE, fd) }
 	return d
 }
 
-type direct struct {
+type wrapped struct {
 	Stream
 
 	raw     syscall.RawConn
@@ -51,7 +59,7 @@ func (t *transfer) run(wait func(func(uintptr) bool) error, data []byte) (int, e
 	return int(t.count), nil
 }
 
-func (d *direct) Read(p []byte) (int, error) {
+func (d *wrapped) Read(p []byte) (int, error) {
 	n, err := d.in.run(d.raw.Read, p)
 	if n == 0 && err == nil && len(p) > 0 {
 		err = io.EOF
@@ -59,7 +67,7 @@ func (d *direct) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (d *direct) Write(p []byte) (written int, err error) {
+func (d *wrapped) Write(p []byte) (written int, err error) {
 	for written < len(p) {
 		n, err := d.out.run(d.raw.Write, p[written:])
 		if written += n; err != nil {
