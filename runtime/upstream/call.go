@@ -129,12 +129,16 @@ func (c *Conn) expire() {
 	var late []*Call
 	c.mu.Lock()
 	c.wakeAt = time.Time{}
+	var asking int64 // calls up to this one may be waiting for a person or a model
+	for _, q := range c.questions {
+		asking = max(asking, q.after)
+	}
 	for _, call := range c.calls {
 		switch {
 		case call.Timeout == 0:
 		case time.Now().Before(call.deadline):
 			c.wakeBy(call.deadline)
-		case len(c.questions) > 0: // the server is waiting for a person or a model
+		case call.id <= asking:
 			call.renew()
 		default:
 			late = append(late, call)

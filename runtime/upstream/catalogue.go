@@ -80,7 +80,12 @@ func (c *Conn) Relist(ctx context.Context, catalogue Catalogue, wanted [Kinds]bo
 		// Some servers have tools and declare nothing.
 		undeclared := kind == Tools && len(wire.Members(catalogue.Greeting.Capabilities)) == 0
 		if wanted[kind] && (undeclared || catalogue.Greeting.Offers(kind.Listing().Capability)) {
-			work.Go(func() { catalogue.Lists[kind], failures[kind] = c.list(ctx, kind) })
+			work.Go(func() {
+				list, err := c.list(ctx, kind)
+				if failures[kind] = err; err == nil || len(catalogue.Lists[kind].Items) == 0 { // it may only be busy
+					catalogue.Lists[kind] = list
+				}
+			})
 		}
 	}
 	work.Wait()

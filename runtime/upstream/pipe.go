@@ -75,12 +75,15 @@ func read(stdout io.Reader, log io.Writer, sink Sink) {
 		if err != nil {
 			return
 		}
-		if sink.Receive(line, 0) == nil {
-			continue
-		}
-		// A banner with no line end leaves the message behind it on its line.
-		if at := bytes.Index(line, []byte(`{"`)); at > 0 && bytes.Contains(line[at:], []byte(`"jsonrpc"`)) && sink.Receive(line[at:], 0) == nil {
-			line = line[:at]
+		if bytes.Contains(line, []byte(`"jsonrpc"`)) { // a JSON log line may have a "method" or an "error" too
+			if sink.Receive(line, 0) == nil {
+				continue
+			}
+			// A banner with no line end leaves an answer behind it on its line. A request there is only being quoted.
+			at := max(bytes.Index(line, []byte(`{"`)), 0)
+			if answer, _ := wire.Peek(line[at:]); at > 0 && answer && sink.Receive(line[at:], 0) == nil {
+				line = line[:at]
+			}
 		}
 		_, _ = log.Write(line)
 		_, _ = log.Write([]byte{'\n'})

@@ -20,6 +20,8 @@ type Question struct {
 	// Context ends once the question is answered or withdrawn, or the connection has ended.
 	Context context.Context
 	end     context.CancelFunc
+	after   int64   // the last call that was sent before it came
+	handler Handler // nil if it is known which call it belongs to
 }
 
 func (c *Conn) asked(m *wire.Message, during *Call, handler Handler) {
@@ -33,11 +35,23 @@ func (c *Conn) asked(m *wire.Message, during *Call, handler Handler) {
 		c.send("", wire.Errorf(mcp.INTERNAL_ERROR, "aura cannot take this request now").Frame(m.ID))
 		return
 	}
-	q := &Question{Message: m.Clone(), Conn: c}
+	q := &Question{Message: m.Clone(), Conn: c, after: c.lastID}
+	if during == nil {
+		q.handler = handler
+	}
 	q.Context, q.end = context.WithCancel(c.ctx)
 	c.questions[string(m.ID)] = q
 	c.mu.Unlock()
 	handler.Asked(q, during)
+}
+
+// Again hands the question out afresh, unless it has ended or is known to belong to the call that had it.
+func (q *Question) Again() bool {
+	if q.handler == nil || q.Context.Err() != nil {
+		return false
+	}
+	q.handler.Asked(q, nil)
+	return true
 }
 
 // Answer gives the server a result.
