@@ -55,11 +55,12 @@ func TestAClientIsNotAskedWhatItCannotDo(t *testing.T) {
 }
 
 func TestASharedServerIsToldOnlyOfRoots(t *testing.T) {
-	w := newWorld(t, fixture(t, "own")+","+fixture(t, "shared", `"shared":true`))
+	w := newWorld(t, fixture(t, "own")+","+fixture(t, "shared", "-banner", "{project}", `"shared":true`)+","+fixture(t, "global", `"shared":true`))
 	c := w.client(rawclient.Old, `{"sampling":{},"roots":{"listChanged":true},"tasks":{}}`)
 	holds(t, c.Call("own__greeting", "").Text(), `"capabilities":{"sampling":{},"roots":{"listChanged":true}}`, `"name":"test"`)
 	holds(t, c.Call("shared__greeting", "").Text(), `"capabilities":{"roots":{}}`)
 	holds(t, c.Call("shared__ask", `{"method":"roots/list"}`).Text(), "file://"+w.Project)
+	same(t, c.Call("global__ask", `{"method":"roots/list"}`).Text(), `{"roots":[]}`) // it serves other projects too
 	holds(t, c.Call("shared__ask", `{"method":"sampling/createMessage"}`).Text(), "-32601")
 }
 

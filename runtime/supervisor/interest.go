@@ -134,6 +134,9 @@ func (r *run) Asked(q *upstream.Question, during *upstream.Call) {
 	r.mu.Lock()
 	peers, shared, project := r.audience(during), r.slot.key.holder == "", r.slot.spec.Project
 	r.mu.Unlock()
+	if r.spec.Owner == "" && shared { // it serves every project, so it is told of none
+		project = ""
+	}
 	switch {
 	case q.Method == wire.ListRoots && (shared || len(peers) == 0):
 		q.Answer(Roots(project))

@@ -187,7 +187,7 @@ func (l *Lease) Release(why Reason) (running bool) {
 	if l.released {
 		return false
 	}
-	l.released, running = true, s.run != nil && !s.run.onlyToCheck
+	l.released, running = true, s.run != nil && !s.checking()
 	s.leases = slices.DeleteFunc(s.leases, func(other *Lease) bool { return other == l })
 	for uri := range l.uris {
 		s.unsubscribe(uri)
@@ -198,7 +198,7 @@ func (l *Lease) Release(why Reason) (running bool) {
 		s.retire(grace)
 	case why == Replaced, s.run == nil:
 		s.retire(0)
-	case s.session && s.run.onlyToCheck: // let the check finish
+	case s.session && s.checking(): // let the check finish
 		s.session = false
 	case s.session:
 		s.stop(false)

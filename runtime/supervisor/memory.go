@@ -84,7 +84,9 @@ func readCache[T any](path string, into *T) {
 func (r *run) remember(catalogue *upstream.Catalogue, eras upstream.Eras) *upstream.Catalogue {
 	m := r.memory
 	r.mu.Lock()
-	r.checked[m.key.definition] = true
+	if r.dial == nil { // the definition of a client's own server is never seen again
+		r.checked[m.key.definition] = true
+	}
 	same, learnt := catalogue.Equal(m.catalogue), eras != m.eras
 	if !same {
 		m.catalogue = catalogue

@@ -101,6 +101,7 @@ func (s *Supervisor) Up(ctx context.Context, spec *launch.Spec) (*upstream.Catal
 	for _, slot := range s.slots {
 		if slot.key.process == spec.Key && slot.ready.Load() != nil {
 			defer s.mu.Unlock()
+			slot.run.onlyToCheck = false
 			return slot.catalogue.Load(), nil
 		}
 	}

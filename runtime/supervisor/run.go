@@ -48,21 +48,15 @@ func newRun(s *slot) *run {
 	r.wanted, r.unwanted = context.WithCancel(r.hurried)
 	var before []*run
 	for other := range s.runs {
-		if other.wanted.Err() != nil && other.spec.Owner == s.spec.Owner && other.spec.Server.Name == s.spec.Server.Name &&
+		replaced := other.slot.key.holder == s.key.holder && other.spec.Key != s.spec.Key
+		if (replaced || other.wanted.Err() != nil) && other.spec.Owner == s.spec.Owner && other.spec.Server.Name == s.spec.Server.Name &&
 			other.conn != nil && len(other.conn.InFlight()) == 0 {
 			before = append(before, other)
 		}
 	}
 	s.runs[r] = struct{}{}
 	s.work.Go(func() {
-		patience, cancel := context.WithTimeout(r.wanted, handover)
-		for _, other := range before {
-			select {
-			case <-other.ended:
-			case <-patience.Done():
-			}
-		}
-		cancel()
+		r.follow(before)
 		r.live()
 		r.hurry()
 		r.mu.Lock()
@@ -71,6 +65,26 @@ func newRun(s *slot) *run {
 		close(r.ended)
 	})
 	return r
+}
+
+// follow waits a while for the processes that this one may replace. One that is not halted soon is staying.
+func (r *run) follow(before []*run) {
+	patience, cancel := context.WithTimeout(r.wanted, handover)
+	defer cancel()
+	soon, cancel := context.WithTimeout(patience, handover/10)
+	defer cancel()
+	for _, other := range before {
+		select {
+		case <-other.wanted.Done():
+		case <-soon.Done():
+		}
+		if other.wanted.Err() != nil {
+			select {
+			case <-other.ended:
+			case <-patience.Done():
+			}
+		}
+	}
 }
 
 func (r *run) halt(drain bool) {
@@ -151,16 +165,22 @@ func (r *run) greet(conn *upstream.Conn, eras *upstream.Eras) error {
 		return err
 	}
 	conn.WatchLists(greeting)
-	catalogue, err := conn.Relist(ctx, upstream.Catalogue{Greeting: greeting}, [upstream.Kinds]bool{true, true, true, true})
-	// Many servers add tools as the handshake ends. What they list after that is what is worth keeping.
-	if outdated := r.takeOutdated(); err == nil && outdated != [upstream.Kinds]bool{} {
-		catalogue, err = conn.Relist(ctx, *catalogue, outdated)
-	}
+	catalogue, err := r.list(ctx, conn, upstream.Catalogue{Greeting: greeting}, [upstream.Kinds]bool{true, true, true, true})
 	if err != nil {
 		return err
 	}
 	r.publish(conn, r.remember(catalogue, *eras), true)
 	return nil
+}
+
+// list reads some lists, and once more those that changed meanwhile, as many do when the handshake ends.
+// It stops at that, so that a server which never stops changing can still be called.
+func (r *run) list(ctx context.Context, conn *upstream.Conn, known upstream.Catalogue, wanted [upstream.Kinds]bool) (*upstream.Catalogue, error) {
+	catalogue, err := conn.Relist(ctx, known, wanted)
+	if err != nil {
+		return nil, err
+	}
+	return conn.Relist(ctx, *catalogue, r.takeOutdated())
 }
 
 func (r *run) takeOutdated() (outdated [upstream.Kinds]bool) {
@@ -194,7 +214,7 @@ func (r *run) publish(conn *upstream.Conn, catalogue *upstream.Catalogue, first 
 		time.AfterFunc(grace, func() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			if s := r.slot; s.run == r && r.onlyToCheck && !s.called.Load() {
+			if s := r.slot; s.run == r && s.checking() {
 				s.stop(true)
 			}
 		})
@@ -242,7 +262,7 @@ func (r *run) serve(conn *upstream.Conn) error {
 			return nil
 		}
 		ctx, cancel := context.WithTimeout(r.wanted, relistLimit)
-		if fresh, err := conn.Relist(ctx, *catalogue, r.takeOutdated()); err == nil {
+		if fresh, err := r.list(ctx, conn, *catalogue, r.takeOutdated()); err == nil {
 			catalogue = fresh
 		}
 		cancel()

@@ -9,6 +9,7 @@ import (
 
 	"aura/runtime/launch"
 	"aura/runtime/upstream"
+	"aura/runtime/wire"
 )
 
 type slotKey struct {
@@ -42,7 +43,7 @@ type slot struct {
 
 // launch starts the slot's process, unless it has one or has failed too recently.
 func (s *slot) launch() {
-	if s.run != nil || s.ctx.Err() != nil || s.adopt() {
+	if s.run != nil || s.ctx.Err() != nil || s.slots[s.key] != s || s.adopt() {
 		return
 	}
 	if trouble := s.troubles[s.key.process]; trouble != nil && trouble.failed && time.Now().Before(trouble.until) {
@@ -55,7 +56,8 @@ func (s *slot) launch() {
 }
 
 // adopt takes over a process that `aura up` or a listing started and nobody has called.
-// If that process was told of another kind of client, it is stopped, since this one takes its place.
+// If that process was told of another kind of client, or may have read another's roots, it is stopped,
+// since this one takes its place.
 func (s *slot) adopt() bool {
 	for _, other := range s.slots {
 		conn := other.ready.Load()
@@ -63,7 +65,8 @@ func (s *slot) adopt() bool {
 			continue
 		}
 		eras := other.memory.eras
-		if other.memory != s.memory || conn.Modern() != mcp.IsModernProtocol(s.hello.Version) && !eras.OldOnly && !eras.NewOnly {
+		if other.memory != s.memory || wire.Members(other.hello.Capabilities).Has("roots") ||
+			conn.Modern() != mcp.IsModernProtocol(s.hello.Version) && !eras.OldOnly && !eras.NewOnly {
 			other.stop(true)
 			continue
 		}
@@ -119,6 +122,9 @@ func (s *slot) announce() {
 		lease.client.Changed()
 	}
 }
+
+// checking reports whether the process runs only to be listed.
+func (s *slot) checking() bool { return s.run.onlyToCheck && !s.called.Load() }
 
 func (s *slot) busy() bool {
 	return s.run != nil && (s.ready.Load() == nil || len(s.run.conn.InFlight()) > 0)
