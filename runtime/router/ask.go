@@ -111,7 +111,12 @@ func (s *Session) progressed(m *wire.Message) {
 
 // Asked implements [supervisor.Peer], for an older server's request during a call.
 func (e *exchange) Asked(q *upstream.Question) {
-	go func() { reply(q)(e.ask(q.Context, q.Method, q.Params, q)) }()
+	go func() {
+		// Over stdio it may belong to another call, which still waits.
+		if result, err := e.ask(q.Context, q.Method, q.Params, q); !errors.Is(err, errEnded) || !q.Again() {
+			reply(q)(result, err)
+		}
+	}()
 }
 
 // Asked implements [supervisor.Peer], for an older server's request outside any call.

@@ -81,6 +81,9 @@ func (it *item) stillListed() bool {
 
 // addressed returns a request's params with the name that the server knows.
 func (e *exchange) addressed(params wire.Object) wire.Object {
+	if state := params.Text("requestState"); theirs(state) {
+		params = params.With("requestState", wire.Quote(state[len(statePrefix):]))
+	}
 	it, member := e.item, "name"
 	if it.kind >= upstream.Resources {
 		member = "uri"
@@ -185,6 +188,9 @@ func (f *forwarding) relayError(m *wire.Message) {
 // translate returns a result as the client's era has it, with links that lead back to its server.
 func (f *forwarding) translate(result wire.Object) (_ wire.Object, changed bool) {
 	result, changed = f.relink(result)
+	if state := result.Text("requestState"); ours(state) || theirs(state) {
+		return result.With("requestState", wire.Quote(statePrefix+state)), true
+	}
 	switch modern := f.conn.Modern(); {
 	case f.modern && !modern:
 		if result = result.With("resultType", jsontext.Value(`"complete"`)); f.method == wire.ReadResource {

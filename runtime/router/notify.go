@@ -57,6 +57,7 @@ func (s *Session) publish(method string, params wire.Object, wanted func(*intere
 		out.Send(wire.Request(nil, method, value))
 	}
 	for e, interest := range listeners {
+		<-interest.acknowledged
 		if out, _ := e.stream(); out != nil && wanted(interest) {
 			meta := append(params.Object("_meta"), e.subscription()...)
 			out.Send(wire.Request(nil, method, params.WithMeta(meta).Value()))
@@ -75,9 +76,15 @@ func (l *link) Notified(m *wire.Message) {
 	s := l.session
 	if m.Method == wire.ResourceUpdated {
 		s.updated(l, m)
-	} else if c := s.client.Load(); !c.modern && !s.caller.Sessionless {
+	} else if c := s.client.Load(); !c.modern && !s.caller.Sessionless && l.inScope() {
 		relay(s.stream(), m, s.logLevel())
 	}
+}
+
+func (l *link) inScope() bool {
+	u := l.session.setup.Load()
+	b := u.binding(l.name)
+	return b != nil && u.scope.reaches(b)
 }
 
 // Notified implements [supervisor.Peer], for what a server sends during a call.

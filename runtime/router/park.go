@@ -30,7 +30,10 @@ type input struct {
 	last   int
 	timer  *time.Timer
 	answer *wire.Message // if that came while the exchange was parked
+	over   chan struct{} // closed once that answer has been fetched, or no longer can be
 }
+
+var errEnded = errors.New("the client's request has ended")
 
 type wish struct {
 	key      string
@@ -43,7 +46,10 @@ func (in *input) keep(answer wire.Frame) {
 	_ = in.answer.ParseServer(answer.Bytes()) // aura has made it
 }
 
-func ours(state string) bool { return strings.HasPrefix(state, statePrefix) }
+// A server may itself be an aura. Its states reach the client with the prefix doubled, to tell them from this one's.
+func ours(state string) bool { return strings.HasPrefix(state, statePrefix) && !theirs(state) }
+
+func theirs(state string) bool { return strings.HasPrefix(state, statePrefix+statePrefix) }
 
 // require asks a stateless client for input, and waits for its retry.
 func (e *exchange) require(ctx context.Context, method string, params jsontext.Value) (jsontext.Value, error) {
@@ -53,7 +59,7 @@ func (e *exchange) require(ctx context.Context, method string, params jsontext.V
 	w := &wish{request: wire.Object{}.With("method", wire.Quote(method)).With("params", params).Value(), response: make(chan jsontext.Value, 1)}
 	e.mu.Lock()
 	if e.input == nil {
-		e.input = &input{}
+		e.input = &input{over: make(chan struct{})}
 	}
 	in := e.input
 	in.last++
@@ -71,7 +77,18 @@ func (e *exchange) require(ctx context.Context, method string, params jsontext.V
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	case <-e.ctx.Done():
-		return nil, errors.New("the client's request has ended")
+	}
+	if in.answer != nil { // the call was answered while it was parked, and the client will still come back
+		select {
+		case <-in.over:
+		case <-ctx.Done():
+		}
+	}
+	select {
+	case response := <-w.response:
+		return response, nil
+	default:
+		return nil, errEnded
 	}
 }
 
@@ -94,6 +111,7 @@ func (e *exchange) park() {
 	e.input.timer = time.AfterFunc(parkLimit, func() {
 		if r.unpark(state) != nil {
 			e.cancel(nil)
+			close(e.input.over)
 		}
 	})
 	r.mu.Lock()
@@ -140,16 +158,6 @@ func (s *Session) resume(state string, m *wire.Message, out Stream) *exchange {
 	e.mu.Lock()
 	in := e.input
 	in.timer.Stop()
-	if e.done {
-		e.mu.Unlock()
-		if in.answer != nil {
-			out.Reply(in.answer.Readdressed(m.ID))
-		} else {
-			out.Reply(wire.Errorf(internalError, "the request was cancelled while it waited for input").Frame(m.ID))
-		}
-		return nil
-	}
-	e.out, e.id, e.token = out, m.ID.Clone(), m.Meta.Get("progressToken").Clone()
 	responses := m.Body.Object("inputResponses")
 	in.wanted = slices.DeleteFunc(in.wanted, func(w *wish) bool {
 		response := responses.Get(w.key)
@@ -158,6 +166,17 @@ func (s *Session) resume(state string, m *wire.Message, out Stream) *exchange {
 		}
 		return response != nil
 	})
+	if e.done {
+		e.mu.Unlock()
+		close(in.over)
+		if in.answer != nil {
+			out.Reply(in.answer.Readdressed(m.ID))
+		} else {
+			out.Reply(wire.Errorf(internalError, "the request was cancelled while it waited for input").Frame(m.ID))
+		}
+		return nil
+	}
+	e.out, e.id, e.token = out, m.ID.Clone(), m.Meta.Get("progressToken").Clone()
 	e.mu.Unlock()
 	e.park()
 	return e

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"aura/runtime/supervisor"
 	"aura/runtime/upstream"
@@ -53,7 +54,7 @@ func (e *exchange) reach(m *wire.Message, t target, found func(*exchange, *wire.
 		if ahead != nil {
 			<-ahead
 		}
-		it, err := e.seek(t)
+		it, err := e.seek(t, done)
 		if e.item = it; err != nil {
 			missed(kept, err)
 		} else if e.ctx.Err() == nil {
@@ -72,7 +73,8 @@ func (it *item) ready() *upstream.Conn {
 }
 
 // seek waits for as long as a server that could own the name is starting, and for no other.
-func (e *exchange) seek(t target) (*item, *wire.Error) {
+// It calls leaveLane if those are only servers that the requests behind it need not wait for.
+func (e *exchange) seek(t target, leaveLane func()) (*item, *wire.Error) {
 	s := e.session
 	s.awaitRoots(e.ctx)
 	for launched := (*setup)(nil); e.ctx.Err() == nil; {
@@ -93,7 +95,7 @@ func (e *exchange) seek(t target) (*item, *wire.Error) {
 			}
 			continue
 		}
-		waiting := false
+		waiting, inLane := false, false
 		for _, b := range u.bindings {
 			if b.link == nil || !t.could(b) || !u.scope.reaches(b) {
 				continue
@@ -102,12 +104,16 @@ func (e *exchange) seek(t target) (*item, *wire.Error) {
 			if u != launched && (b.lease.Catalogue() == nil || t.kind < upstream.Resources && b.prefix != "") {
 				b.lease.Launch()
 			}
-			state, _ := b.lease.State()
-			waiting = waiting || state == supervisor.Starting || b.lease.Listing()
+			if state, _ := b.lease.State(); state == supervisor.Starting || b.lease.Listing() {
+				waiting, inLane = true, inLane || b.prefix != ""
+			}
 		}
 		if launched = u; !waiting && t.find(u.about(t)) == nil && u == s.setup.Load() {
 			return nil, u.missing(t, e.modern)
 		} else if waiting {
+			if !inLane {
+				leaveLane()
+			}
 			select {
 			case <-changed:
 			case <-e.ctx.Done():
@@ -171,14 +177,14 @@ func (s *Session) queue(t target) (ahead <-chan struct{}, done func()) {
 	defer s.mu.Unlock()
 	ahead, s.lanes[lane] = s.lanes[lane], own
 	s.queued.Add(1)
-	return ahead, func() {
+	return ahead, sync.OnceFunc(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.queued.Add(-1); s.lanes[lane] == own {
 			delete(s.lanes, lane)
 		}
 		close(own)
-	}
+	})
 }
 
 func (s *Session) behind(t target) bool {
@@ -187,5 +193,5 @@ func (s *Session) behind(t target) bool {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.lanes[t.lane()] != nil
+	return s.lanes[t.lane()] != nil || !s.rootsKnown()
 }

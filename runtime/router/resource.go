@@ -51,6 +51,9 @@ func (l *listing) resource(served string) *item {
 	}
 	var only *binding
 	for _, b := range l.setup.bindings {
+		if !l.setup.scope.holdsURI(b, served) {
+			continue
+		}
 		if catalogue := b.catalogue(); catalogue == nil && b.link != nil && b.trouble() == nil {
 			return nil // it is yet to list
 		} else if catalogue != nil && catalogue.Greeting.Offers("resources") {

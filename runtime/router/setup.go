@@ -134,8 +134,10 @@ func (s *Session) swap(next *setup) {
 		case client == nil || b.err != nil:
 		case old == nil || old.link == nil:
 			s.hold(b, client, nil)
-		case old.spec.Key == b.spec.Key && last.client == client:
-			b.link = old.link
+		case old.spec.Key == b.spec.Key && supervisor.Shared(old.spec) == supervisor.Shared(b.spec) && last.client == client:
+			if b.link = old.link; b.server.Eager && !old.server.Eager {
+				b.lease.Launch()
+			}
 		default:
 			s.hold(b, client, old.catalogue())
 		}

@@ -25,6 +25,8 @@ const (
 type interest struct {
 	filter wire.Object
 	uris   []string
+	// acknowledged is closed once the client has been told so, which must come before anything else.
+	acknowledged chan struct{}
 }
 
 // subscription is a session's interest in one resource.
@@ -63,7 +65,7 @@ func (e *exchange) subscribe(m *wire.Message) {
 // follow subscribes to a resource on its server.
 func (e *exchange) follow(served string) *wire.Error {
 	s := e.session
-	it, refusal := e.seek(target{upstream.Resources, served})
+	it, refusal := e.seek(target{upstream.Resources, served}, func() {})
 	if refusal != nil {
 		return refusal
 	}
@@ -75,7 +77,9 @@ func (e *exchange) follow(served string) *wire.Error {
 	if s.subscriptions[served] == nil {
 		s.subscriptions[served] = &subscription{link: it.binding.link, uri: it.key}
 	}
-	s.subscriptions[served].holders++
+	if held := s.subscriptions[served]; e.modern || held.holders == 0 {
+		held.holders++
+	}
 	s.mu.Unlock()
 	ctx, cancel := context.WithTimeoutCause(e.ctx, subscribeLimit, upstream.TimedOut(subscribeLimit))
 	defer cancel()
@@ -124,8 +128,8 @@ func (s *Session) updated(from *link, m *wire.Message) {
 	uri, served := m.Body.Text("uri"), ""
 	s.mu.Lock()
 	for name, held := range s.subscriptions {
-		if rest, within := strings.CutPrefix(uri, held.uri); within && held.link == from {
-			served = name + rest
+		if held.link == from && within(uri, held.uri) {
+			served = name + uri[len(held.uri):]
 		}
 	}
 	s.mu.Unlock()
@@ -137,8 +141,14 @@ func (s *Session) updated(from *link, m *wire.Message) {
 		params = params.With("uri", wire.Quote(served))
 	}
 	s.publish(m.Method, params, func(i *interest) bool {
-		return slices.ContainsFunc(i.uris, func(held string) bool { return strings.HasPrefix(served, held) })
+		return slices.ContainsFunc(i.uris, func(held string) bool { return within(served, held) })
 	})
+}
+
+// within reports whether uri is whole or a part of it, which item/10 is not of item/1.
+func within(uri, whole string) bool {
+	rest, ok := strings.CutPrefix(uri, whole)
+	return ok && (rest == "" || strings.ContainsAny(uri[max(len(whole)-1, 0):len(whole)+1], "/?#:"))
 }
 
 // listen serves subscriptions/listen, which stays open until it is cancelled or the session ends.
@@ -149,12 +159,14 @@ func (e *exchange) listen(m *wire.Message) {
 	}
 	s, asked := e.session, wire.Members(m.Body.Get("notifications").Clone())
 	grant := func() {
-		granted := &interest{}
+		granted := &interest{acknowledged: make(chan struct{})}
 		for _, uri := range wire.Elements(asked.Get("resourceSubscriptions")) {
 			if e.follow(wire.Text(uri)) == nil {
 				granted.uris = append(granted.uris, wire.Text(uri))
-				granted.filter = wire.Object{}.With("resourceSubscriptions", wire.Encode(granted.uris))
 			}
+		}
+		if len(granted.uris) > 0 {
+			granted.filter = wire.Object{}.With("resourceSubscriptions", wire.Encode(granted.uris))
 		}
 		u := s.setup.Load()
 		for kind := range upstream.Kinds {
@@ -166,16 +178,17 @@ func (e *exchange) listen(m *wire.Message) {
 		if !s.listed.Swap(true) {
 			u.launch(u.scope.reaches)
 		}
-		if out, _ := e.stream(); out != nil {
-			params := wire.Object{}.With("notifications", granted.filter.Value()).WithMeta(e.subscription())
-			out.Send(wire.Request(nil, wire.Acknowledged, params.Value()))
-		}
 		s.mu.Lock()
 		_, open := s.flights[e]
 		if open {
 			s.listeners[e] = granted
 		}
 		s.mu.Unlock()
+		if out, _ := e.stream(); out != nil {
+			params := wire.Object{}.With("notifications", granted.filter.Value()).WithMeta(e.subscription())
+			out.Send(wire.Request(nil, wire.Acknowledged, params.Value()))
+		}
+		close(granted.acknowledged)
 		if !open {
 			s.forget(granted)
 		}
