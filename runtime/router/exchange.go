@@ -175,6 +175,26 @@ func (e *exchange) stream() (Stream, jsontext.Value) {
 	return e.out, e.token
 }
 
+// again routes and gates a request afresh, whose server changed before it was sent. An approval does not carry over.
+func (e *exchange) again(m *wire.Message) {
+	if e.asked {
+		e.Fail(errors.New("it changed while this request waited, which was not sent; make it again"))
+		return
+	}
+	e.mu.Lock()
+	ticket, done := e.ticket, e.done
+	e.ticket = nil
+	e.mu.Unlock()
+	if done {
+		return
+	}
+	if ticket != nil {
+		ticket.Fail(errors.New("its server changed before it was sent, so it goes through the gate again"))
+	}
+	e.handoff.Store(0)
+	e.serve(m)
+}
+
 // hold gives the exchange a ticket to finish, and reports whether the call is still wanted.
 func (e *exchange) hold(ticket *gate.Ticket) bool {
 	e.mu.Lock()

@@ -58,7 +58,7 @@ func (e *exchange) dispatch(m *wire.Message) {
 		_, err := it.binding.lease.Start(e.ctx)
 		switch changed := err == nil && !it.stillListed(); {
 		case changed, errors.Is(err, supervisor.ErrReleased):
-			e.Fail(errors.New("it changed while this request waited, which was not sent; make it again"))
+			e.again(kept)
 		case err != nil:
 			e.Fail(err)
 		default:
@@ -156,8 +156,11 @@ func (f *forwarding) Answer(m *wire.Message) {
 		return
 	}
 	if f.params != nil && m.Body.Text("resultType") == inputRequired {
-		kept := m.Clone()
-		f.later(func() { f.supply(kept.Body) })
+		release, kept := f.conn.Hold(), m.Clone()
+		f.later(func() {
+			defer release()
+			f.supply(kept.Body)
+		})
 		return
 	}
 	result, changed := f.translate(m.Body)

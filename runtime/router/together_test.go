@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"aura/runtime/router"
@@ -93,4 +95,41 @@ func TestAChangeWhileAServerIsListedIsNotMissed(t *testing.T) {
 	c.Call("fx__define", `{"name":"first"}`)
 	c.Answer(late)
 	same(t, c.Call("fx__second", "").Failed(), false)
+}
+
+func TestNoCallIsLostOrRepeatedWhileServersAreReplaced(t *testing.T) {
+	record := filepath.Join(t.TempDir(), "record")
+	servers := func(generation int) string {
+		return fixture(t, "fx", "-record", record, `"shared":true`, fmt.Sprintf(`"environment":{"N":"%d"}`, generation))
+	}
+	w := newWorld(t, servers(0))
+	var callers sync.WaitGroup
+	var calls, over atomic.Int64
+	for range 4 {
+		c := w.client(rawclient.Old, "")
+		callers.Go(func() {
+			for ; over.Load() == 0; calls.Add(1) {
+				same(t, c.Call("fx__echo", `{"text":"once"}`).Text(), "once")
+			}
+		})
+	}
+	c := w.client(rawclient.New, "")
+	for generation := 1; generation <= 10; generation++ {
+		w.configure(servers(generation))
+		harness.Eventually(t, "it is replaced", func() bool { return c.Call("fx__env", `{"name":"N"}`).Text() == fmt.Sprint(generation) })
+	}
+	over.Store(1)
+	callers.Wait()
+	same(t, strings.Count(read(record), "once"), int(calls.Load()))
+}
+
+func TestACallThatWaitsForInputOutlivesAReload(t *testing.T) {
+	w := newWorld(t, fixture(t, "fx", "-era", "new"))
+	c := w.client(rawclient.Old, everything)
+	id := c.Send("tools/call", rawclient.Params("fx__ask", `{"method":"elicitation/create"}`))
+	question := c.Next("elicitation/create")
+	w.configure(fixture(t, "fx", "-era", "new", "-extra", "fresh"))
+	c.Next("notifications/tools/list_changed")
+	c.Reply(question, `{"action":"accept"}`)
+	same(t, c.Answer(id).Text(), `{"action":"accept"}`)
 }

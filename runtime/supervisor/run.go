@@ -50,7 +50,7 @@ func newRun(s *slot) *run {
 	for other := range s.runs {
 		replaced := other.slot.key.holder == s.key.holder && other.spec.Key != s.spec.Key
 		if (replaced || other.wanted.Err() != nil) && other.spec.Owner == s.spec.Owner && other.spec.Server.Name == s.spec.Server.Name &&
-			other.conn != nil && len(other.conn.InFlight()) == 0 {
+			other.conn != nil && !other.conn.Busy() {
 			before = append(before, other)
 		}
 	}
@@ -275,7 +275,7 @@ func (r *run) drain(conn *upstream.Conn) {
 	if conn == nil {
 		return
 	}
-	for r.hurried.Err() == nil && len(conn.InFlight()) > 0 {
+	for r.hurried.Err() == nil && !conn.EndIfIdle() {
 		select {
 		case <-time.After(10 * time.Millisecond):
 		case <-r.hurried.Done():

@@ -127,7 +127,7 @@ func (s *slot) announce() {
 func (s *slot) checking() bool { return s.run.onlyToCheck && !s.called.Load() }
 
 func (s *slot) busy() bool {
-	return s.run != nil && (s.ready.Load() == nil || len(s.run.conn.InFlight()) > 0)
+	return s.run != nil && (s.ready.Load() == nil || s.run.conn.Busy())
 }
 
 // needed reports whether the process must stay however long it is idle.

@@ -53,9 +53,9 @@ func (c *Conn) Send(call *Call) error { return c.sendAs(call, "") }
 // sendAs is Send under a version that has not been settled yet.
 func (c *Conn) sendAs(call *Call, version string) error {
 	c.mu.Lock()
-	if c.calls == nil || len(c.calls) >= maxInFlight {
+	if c.Err() != nil || len(c.calls) >= maxInFlight {
 		defer c.mu.Unlock()
-		if c.calls == nil {
+		if c.Err() != nil {
 			return ErrNotSent
 		}
 		return fmt.Errorf("it has not answered %d earlier calls", maxInFlight)

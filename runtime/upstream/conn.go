@@ -28,6 +28,7 @@ type Conn struct {
 	version   string // what the handshake settled on
 	lastID    int64
 	calls     map[int64]*Call
+	holds     int // calls that are between two rounds
 	questions map[string]*Question
 	watching  map[string]*Call // the stateless era's subscriptions, by URI
 	timer     *time.Timer      // one for all calls, since a timer for each would wake the scheduler at every call
@@ -90,6 +91,10 @@ func (c *Conn) Close() {
 func (c *Conn) InFlight() []*Call {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	return c.inFlight()
+}
+
+func (c *Conn) inFlight() []*Call {
 	var calls []*Call
 	for _, call := range c.calls {
 		if _, own := call.Listener.(*waiter); !own {
@@ -97,6 +102,36 @@ func (c *Conn) InFlight() []*Call {
 		}
 	}
 	return calls
+}
+
+// Hold keeps the connection busy while a client is asked for the input that a call needs to go on.
+func (c *Conn) Hold() (release func()) {
+	add := func(n int) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.holds += n
+	}
+	add(1)
+	return func() { add(-1) }
+}
+
+// Busy reports whether a client's call depends on the connection.
+func (c *Conn) Busy() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.busy()
+}
+
+func (c *Conn) busy() bool { return c.Err() == nil && (c.holds > 0 || len(c.inFlight()) > 0) }
+
+// EndIfIdle refuses further calls unless the connection is busy, in one step, so that Close then fails none.
+func (c *Conn) EndIfIdle() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.busy() {
+		c.end(ErrStopped)
+	}
+	return c.Err() != nil
 }
 
 // Notify sends a notification.
