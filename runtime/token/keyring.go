@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"aura/config/atomicfile"
 	"aura/config/home"
@@ -28,7 +29,7 @@ func NewKeyring(dirs home.Dirs) *Keyring { return stored(dirs, "") }
 
 func stored(dirs home.Dirs, project string) *Keyring {
 	k := &Keyring{file: atomicfile.State[records]{Path: filepath.Join(dirs.State, "tokens.json"), Version: formatVersion}}
-	k.sources = []source{fresh(k.file.Path, func() (map[string]Identity, error) {
+	k.sources = []source{fresh(k.file.Path, glance, func() (map[string]Identity, error) {
 		all, err := k.file.Read()
 		known := map[string]Identity{}
 		for key, r := range all {
@@ -47,25 +48,38 @@ func Anonymous(project string) *Keyring {
 	return &Keyring{anonymous: &Identity{Name: "anonymous", Project: project, Can: []Capability{Read, Call}}}
 }
 
-// fresh returns a source that loads path again whenever it has changed. Looking costs one stat a request,
-// which is what makes a revocation hold at once, with no signal that could be missed.
-func fresh(path string, load source) source {
+// glance is how long a look at the stored tokens stays good, which spares a busy gateway a stat for each request.
+// Whoever changes them waits that long before saying so.
+const glance = 5 * time.Millisecond
+
+func (k *Keyring) update(change func(*records) error) error {
+	defer time.Sleep(glance)
+	return k.file.Update(change)
+}
+
+// fresh returns a source that loads path again whenever it has changed, and looks unless it did within the time given.
+// Looking is what makes a revocation hold at once, with no signal that could be missed.
+func fresh(path string, within time.Duration, load source) source {
 	type snapshot struct {
 		info  fs.FileInfo // nil when there is no file
 		known map[string]Identity
+		at    time.Time
 	}
 	var last atomic.Pointer[snapshot]
 	return func() (map[string]Identity, error) {
-		info, _ := os.Stat(path)
-		if s := last.Load(); s != nil && unchanged(s.info, info) {
+		s := last.Load()
+		if s != nil && time.Since(s.at) < within {
 			return s.known, nil
 		}
-		known, err := load()
-		if err != nil {
+		next := &snapshot{at: time.Now()}
+		var err error
+		if next.info, _ = os.Stat(path); s != nil && unchanged(s.info, next.info) {
+			next.known = s.known
+		} else if next.known, err = load(); err != nil {
 			return nil, err
 		}
-		last.Store(&snapshot{info, known})
-		return known, nil
+		last.Store(next)
+		return next.known, nil
 	}
 }
 

@@ -35,7 +35,8 @@ type records map[string]Record
 // hash needs no salt or stretching, because a token is random and long.
 func hash(token string) string {
 	sum := sha256.Sum256([]byte(token))
-	return hex.EncodeToString(sum[:])
+	var digits [2 * sha256.Size]byte
+	return string(hex.AppendEncode(digits[:0], sum[:]))
 }
 
 func checkName(name string) error {
@@ -58,7 +59,7 @@ func (k *Keyring) Create(who Identity, now time.Time) (secret.Value, error) {
 		return secret.Value{}, err
 	}
 	token := prefix + rand.Text() + rand.Text()
-	return secret.New(token), k.file.Update(func(all *records) error {
+	return secret.New(token), k.update(func(all *records) error {
 		for _, r := range *all {
 			if r.Name == who.Name && r.Project == who.Project {
 				return fmt.Errorf(`this project already has a token %q; pick another name, or run "aura token revoke %s" first`, who.Name, who.Name)
@@ -88,7 +89,7 @@ func (k *Keyring) List(project string) ([]Record, error) {
 // Revoke removes the token of that name from a project, or from all projects if project is empty.
 // The next request that carries it is refused, in every process.
 func (k *Keyring) Revoke(project, name string) error {
-	return k.file.Update(func(all *records) error {
+	return k.update(func(all *records) error {
 		var others []string
 		before := len(*all)
 		for key, r := range *all {
