@@ -41,6 +41,8 @@ func Postgres(t testing.TB) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = server.Wait() })
-	Eventually(t, "PostgreSQL to start", func() bool { return command("pg_isready", "-h", "127.0.0.1", "-p", port, "-U", "postgres").Run() == nil })
+	Eventually(t, "PostgreSQL to start", func() bool {
+		return command("pg_isready", "-h", "127.0.0.1", "-p", port, "-U", "postgres").Run() == nil
+	})
 	return "postgresql://postgres@127.0.0.1:" + port + "/postgres"
 }
