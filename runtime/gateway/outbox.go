@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"aura/runtime/gateway/lane"
 	"aura/runtime/wire"
 )
 
@@ -22,10 +23,12 @@ type outbox struct {
 	wake chan struct{}
 
 	mu     sync.Mutex
-	lines  *[]byte // one message a line; nil while there are none
-	owed   int     // answers still to come
-	aside  bool    // a message that is not an answer has been put in
-	failed bool    // an answer was an error
+	parked *lane.Response // the response, while its handler lets others write it
+	begun  bool           // the answer was offered to it, and lines holds the rest
+	lines  *[]byte        // one message a line; nil while there are none
+	owed   int            // answers still to come
+	aside  bool           // a message that is not an answer has been put in
+	failed bool           // an answer was an error
 	limit  int
 	cut    bool // the limit was passed
 	gone   bool // nobody will take from it again
@@ -52,15 +55,24 @@ func newOutbox(owed, limit int) *outbox {
 // put adds a message, and reports whether it may still reach the client. A nil frame settles a request that was cancelled.
 func (o *outbox) put(frame wire.Frame, answer bool) bool {
 	o.mu.Lock()
+	if parked := o.parked; parked != nil {
+		o.parked = nil
+		if o.begun = answer && frame != nil && !frame.Failed(); o.begun {
+			defer o.mu.Unlock()
+			parked.Header()["Content-Type"] = []string{typeJSON}
+			o.add(parked.Offer(frame))
+			o.gone = true
+			return true
+		}
+		parked.Wake()
+	}
 	if o.lines != nil && len(*o.lines) > o.limit {
 		o.cut = true
 	}
 	open := !o.gone && !o.cut
 	if open && frame != nil {
-		if o.lines == nil {
-			o.lines = buffers.Get().(*[]byte)
-		}
-		*o.lines = append(frame.Append(slices.Grow(*o.lines, frame.Size()+1)), '\n')
+		o.add(frame)
+		*o.lines = append(*o.lines, '\n')
 		o.aside, o.failed = o.aside || !answer, o.failed || frame.Failed()
 	}
 	if answer && o.owed > 0 {
@@ -72,6 +84,24 @@ func (o *outbox) put(frame wire.Frame, answer bool) bool {
 	default:
 	}
 	return open
+}
+
+func (o *outbox) add(frame wire.Frame) {
+	if frame == nil {
+		return
+	}
+	if o.lines == nil {
+		o.lines = buffers.Get().(*[]byte)
+	}
+	*o.lines = frame.Append(slices.Grow(*o.lines, frame.Size()+1))
+}
+
+// reclaim gives a parked response back to its handler, and reports whether its answer has been offered.
+func (o *outbox) reclaim() (begun bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.parked = nil
+	return o.begun
 }
 
 func (o *outbox) congested() bool {

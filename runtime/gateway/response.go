@@ -12,6 +12,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"aura/runtime/gateway/lane"
 	"aura/runtime/wire"
 )
 
@@ -34,12 +35,25 @@ type response struct {
 
 	stateless bool            // errors are also told by the status
 	replaced  <-chan struct{} // ends the stream; may be nil
+	parks     bool            // whoever has the answer may write it
 	streaming bool
 	err       error
 }
 
 // deliver returns once the last answer is written, or the client or the session has gone.
 func (p *response) deliver(box *outbox) {
+	if quick, ok := p.w.(*lane.Response); ok {
+		if p.parks {
+			quick.Park()
+		}
+		if box.reclaim() {
+			rest := box.take()
+			defer rest.release()
+			p.send(rest.bytes())
+			return
+		}
+		quick.Watch()
+	}
 	beat := time.NewTimer(p.gateway.limits.heartbeat)
 	defer beat.Stop()
 	for p.err == nil {

@@ -6,11 +6,13 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"aura/runtime/direct"
+	"aura/runtime/gateway/lane"
 )
 
 const (
@@ -23,15 +25,29 @@ const (
 
 // server is the gateway's HTTP server, and what it takes to stop it without failing a request.
 type server struct {
-	http        http.Server
-	draining    atomic.Bool
-	connections atomic.Int64
-	arriving    atomic.Int64 // POSTs that have not reached the router yet
-	base        context.Context
-	end         context.CancelFunc // ends base, and so the context of every request
+	http     http.Server
+	draining atomic.Bool
+	arriving atomic.Int64 // POSTs that have not reached the router yet
+	base     context.Context
+	end      context.CancelFunc // ends base, and so the context of every request
 
 	mu        sync.Mutex
-	listeners []net.Listener
+	listeners []listening
+}
+
+type listening struct {
+	socket net.Listener
+	lane   *lane.Listener
+}
+
+func (s *server) all() []listening {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.listeners
+}
+
+func (s *server) deserted() bool {
+	return !slices.ContainsFunc(s.all(), func(l listening) bool { return l.lane.Open() > 0 })
 }
 
 func (s *server) init(handler http.Handler, log *slog.Logger) {
@@ -43,15 +59,6 @@ func (s *server) init(handler http.Handler, log *slog.Logger) {
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       2 * time.Minute,
 		IdleTimeout:       10 * time.Minute, // longer than load balancers keep one, so that they hang up first
-		ConnState: func(_ net.Conn, state http.ConnState) {
-			switch state {
-			case http.StateNew:
-				s.connections.Add(1)
-			case http.StateClosed, http.StateHijacked:
-				s.connections.Add(-1)
-			case http.StateActive, http.StateIdle:
-			}
-		},
 	}
 }
 
@@ -61,9 +68,10 @@ func (g *Gateway) Serve(listener net.Listener) error {
 		g.anyHost.Store(true)
 	}
 	g.server.mu.Lock()
-	g.server.listeners = append(g.server.listeners, listener)
+	front := lane.Listen(direct.Listener(listener), &g.server.http, Path)
+	g.server.listeners = append(g.server.listeners, listening{listener, front})
 	g.server.mu.Unlock()
-	if err := g.server.http.Serve(direct.Listener(listener)); !errors.Is(err, http.ErrServerClosed) && !g.server.draining.Load() {
+	if err := g.server.http.Serve(front); !errors.Is(err, http.ErrServerClosed) && !g.server.draining.Load() {
 		return err
 	}
 	return nil
@@ -76,16 +84,14 @@ func (g *Gateway) Drain(ctx context.Context, delay time.Duration) {
 	s.draining.Store(true)
 	await(ctx, delay, func() bool { return false })
 
-	s.mu.Lock()
-	listeners := s.listeners
-	s.mu.Unlock()
-	for _, listener := range listeners {
+	for _, l := range s.all() {
+		listener := l.socket
 		ignoreNewConnections(listener)
 		await(ctx, settle, func() bool { return false })
 		await(ctx, lastCall, func() bool { return !hasBacklog(listener) })
 		_ = listener.Close()
 	}
-	await(ctx, lastCall, func() bool { return s.connections.Load() == 0 })
+	await(ctx, lastCall, s.deserted)
 	g.Shutdown(ctx)
 }
 
@@ -101,10 +107,13 @@ func (g *Gateway) Shutdown(ctx context.Context) {
 	await(ctx, time.Hour, func() bool { return s.arriving.Load() == 0 && g.metrics.inFlight.Load() == 0 })
 	// What is left are streams, which never end by themselves, and answers that are being written.
 	g.sessions.close()
-	await(context.WithoutCancel(ctx), settle, func() bool { return s.connections.Load() == 0 })
+	await(context.WithoutCancel(ctx), settle, s.deserted)
 	s.end()
 	<-done
 	_ = s.http.Close()
+	for _, l := range s.all() {
+		l.lane.Wait(ctx)
+	}
 }
 
 // await returns when a condition holds, limit has passed or ctx has ended.

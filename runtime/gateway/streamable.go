@@ -6,6 +6,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"aura/runtime/gateway/lane"
 	"aura/runtime/router"
 	"aura/runtime/token"
 	"aura/runtime/wire"
@@ -102,6 +103,9 @@ func (g *Gateway) accept(p *response, who token.Identity) (box *outbox, cancel f
 	if requests > 0 {
 		box = newOutbox(requests, g.limits.unread)
 		box.aside = batch // so that its answers are events, each sent when it is ready
+	}
+	if quick, ok := p.w.(*lane.Response); ok && box != nil && !batch && (first.Method == wire.CallTool || first.Method == wire.ListTools) {
+		p.parks, box.parked = true, quick
 	}
 	back := way{box: box, plain: !takesEvents(p.r) && first.Method != wire.Listen}
 	if p.stateless {
