@@ -140,6 +140,7 @@ func (g *Gateway) named(r *http.Request, who token.Identity, id string) (*sessio
 	if s == nil {
 		return nil, refusef(http.StatusNotFound, "the session has ended, or was opened with another token or on another replica; start a new one")
 	}
+	<-s.ready
 	return s, nil
 }
 
