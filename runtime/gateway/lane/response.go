@@ -43,11 +43,12 @@ func (w *Response) Header() http.Header { return w.header }
 func (w *Response) WriteHeader(status int) { w.status = cmp.Or(w.status, status) }
 
 func (w *Response) Write(data []byte) (int, error) {
-	if len(w.body)+len(data) <= held {
+	switch {
+	case len(w.body)+len(data) <= held:
 		w.body = append(w.body, data...)
-	} else if w.FlushError() == nil && w.chunks == nil {
+	case w.FlushError() == nil && w.chunks == nil:
 		_, w.err = w.conn.Write(data)
-	} else {
+	default:
 		w.send(data)
 	}
 	if w.err != nil {
