@@ -12,7 +12,6 @@ import (
 
 	"aura/config/home"
 	"aura/runtime/hook"
-	"aura/runtime/link"
 	"aura/runtime/project"
 )
 
@@ -106,9 +105,5 @@ func warm(c *invocation) error {
 	}
 	ctx, cancel := context.WithTimeout(c.ctx, warmLimit)
 	defer cancel()
-	conn, err := client.Dial(ctx, link.Hello{Kind: link.Warm})
-	if err != nil {
-		return err
-	}
-	return conn.Close()
+	return client.Warm(ctx)
 }

@@ -14,7 +14,6 @@ import (
 
 	"aura/config/home"
 	"aura/runtime/bridge"
-	"aura/runtime/direct"
 	"aura/runtime/link"
 	"aura/runtime/wire"
 )
@@ -103,5 +102,5 @@ func (s sessions) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return direct.Wrap(conn), nil
+	return conn, nil
 }

@@ -2,8 +2,10 @@ package daemon
 
 import (
 	"cmp"
+	"context"
 	"net"
 	"sync"
+	"time"
 
 	"aura/runtime/control"
 	"aura/runtime/control/assistant"
@@ -25,6 +27,12 @@ func (d *daemon) converse(conn *net.UnixConn, hello *link.Hello) {
 	if !d.reply(conn, link.Reply{}) {
 		return
 	}
+	pipes, err := link.OfferPipes(conn)
+	if err != nil {
+		d.Log.Error("cannot begin a session", "error", err)
+		return
+	}
+	defer context.AfterFunc(d.ctx, func() { _ = pipes.SetDeadline(time.Now().Add(lastWords)) })()
 	farewell := func() {
 		select {
 		case <-d.leaving:
@@ -32,7 +40,7 @@ func (d *daemon) converse(conn *net.UnixConn, hello *link.Hello) {
 		case <-session.Done():
 		}
 	}
-	session.Serve(served{direct.Wrap(conn), sync.OnceFunc(func() { d.handlers.Go(farewell) })})
+	session.Serve(served{pipes, sync.OnceFunc(func() { d.handlers.Go(farewell) })})
 }
 
 // served is a connection that tells when a session has begun to serve it, and so can send on it.

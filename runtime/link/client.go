@@ -47,9 +47,17 @@ type Client struct {
 }
 
 // Dial greets the daemon, and returns the connection for what follows the greeting.
-func (c *Client) Dial(ctx context.Context, hello Hello) (*net.UnixConn, error) {
-	conn, _, err := c.greet(ctx, &hello)
-	return conn, err
+func (c *Client) Dial(ctx context.Context, hello Hello) (pipes *Pipes, err error) {
+	for range attempts {
+		var conn *net.UnixConn
+		if conn, _, err = c.greet(ctx, &hello); err != nil {
+			break
+		}
+		if pipes, err = takePipes(conn); err == nil {
+			break
+		}
+	}
+	return pipes, err
 }
 
 // Invoke has the daemon carry out a control operation.
@@ -86,6 +94,15 @@ func (c *Client) Stop(ctx context.Context) error {
 		time.Sleep(time.Millisecond) // hanging up is the last thing that it does before it exits
 	}
 	return cmp.Or(err, ctx.Err())
+}
+
+// Warm has the daemon warm the folder's servers, and does not wait for them.
+func (c *Client) Warm(ctx context.Context) error {
+	conn, _, err := c.greet(ctx, &Hello{Kind: Warm})
+	if err != nil {
+		return err
+	}
+	return conn.Close()
 }
 
 // Follow makes a newer aura the one that this client starts, so that a bridge does not bring an old one back.

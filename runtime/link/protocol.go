@@ -1,7 +1,7 @@
 // Package link is how a command reaches the daemon: its private socket, the greeting, and starting it.
 //
 // A connection opens with a Hello and a Reply, each JSON behind a four-byte length. That much never changes,
-// so any two releases can tell which is the newer. A session then goes on with MCP messages, one a line.
+// so any two releases can tell which is the newer. A session then goes on over Pipes, with one MCP message a line.
 package link
 
 import (

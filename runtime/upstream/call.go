@@ -217,7 +217,7 @@ func (c *Conn) Do(ctx context.Context, method string, params wire.Object) (*wire
 
 // meta returns a request's _meta as a server of that version expects it.
 func (h Hello) meta(meta wire.Object, version string) wire.Object {
-	if !mcp.IsModernProtocol(version) {
+	if !modern(version) {
 		return meta.Without(mcp.MetaKeyProtocolVersion, mcp.MetaKeyClientCapabilities, mcp.MetaKeyClientInfo, mcp.MetaKeyLogLevel)
 	}
 	if meta.Text(mcp.MetaKeyProtocolVersion) != version {

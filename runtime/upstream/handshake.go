@@ -57,7 +57,10 @@ func (c *Conn) Version() string {
 }
 
 // Modern reports whether the server is spoken to in the stateless era.
-func (c *Conn) Modern() bool { return mcp.IsModernProtocol(c.Version()) }
+func (c *Conn) Modern() bool { return modern(c.Version()) }
+
+// modern is for a version that has been settled on, and so needs no checking.
+func modern(version string) bool { return version >= mcp.ProtocolVersion20260728 }
 
 // Handshake settles the era and the version, and records in eras what it learns.
 func (c *Conn) Handshake(ctx context.Context, hello Hello, eras *Eras, handler Handler) (Greeting, error) {
@@ -181,7 +184,7 @@ func (c *Conn) initialized(answer *wire.Message, err error) (Greeting, error) {
 	}
 	// A version from between the known ones differs in nothing that aura reads.
 	version := cmp.Or(answer.Body.Text("protocolVersion"), mcp.ProtocolVersion20241105)
-	if mcp.IsModernProtocol(version) {
+	if modern(version) {
 		version = mcp.LATEST_LEGACY_PROTOCOL_VERSION
 	}
 	c.settle(version)
