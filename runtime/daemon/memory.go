@@ -33,6 +33,9 @@ func returnMemory(ctx context.Context) {
 		if allocated-checked < restless && allocated-returned > worthReturning {
 			runtime.GC() // pools are emptied only by the second collection
 			debug.FreeOSMemory()
+			if returned == 0 {
+				releaseProgram()
+			}
 			returned = allocated
 		}
 		checked = allocated

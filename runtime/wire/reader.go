@@ -11,12 +11,6 @@ import (
 // MaxMessage is the size of the largest message, in either direction.
 const MaxMessage = 64 << 20
 
-const (
-	firstBuffer = 16 << 10
-	// keptBuffer is the largest buffer that outlives the message that needed it.
-	keptBuffer = 4 << 20
-)
-
 // TooLarge is the error for a line over MaxMessage. The reader can go on after it.
 type TooLarge struct {
 	ID jsontext.Value // the message's id, if that came before the limit
@@ -29,16 +23,16 @@ func (t TooLarge) Frame() Frame { return Errorf(mcp.INVALID_REQUEST, "%v", t).Fr
 
 // Reader reads one message a line.
 type Reader struct {
-	from       io.Reader
-	buffer     []byte
-	start, end int
-	searched   int  // buffer[start:searched] holds no line end
-	skipping   bool // the rest of a line that was too large
-	err        error
+	from        io.Reader
+	buffer, own []byte // buffer is own, or a larger one that is borrowed
+	start, end  int
+	searched    int  // buffer[start:searched] holds no line end
+	skipping    bool // the rest of a line that was too large
+	err         error
 }
 
 // NewReader reads from a pipe or a socket.
-func NewReader(from io.Reader) *Reader { return &Reader{from: from} }
+func NewReader(from io.Reader) *Reader { return &Reader{from: from, own: make([]byte, ownBuffer)} }
 
 // Next returns the next line that is not blank. It is valid until the next call.
 func (r *Reader) Next() ([]byte, error) {
@@ -77,14 +71,16 @@ func (r *Reader) fill() error {
 	if r.skipping {
 		rest = nil
 	}
-	switch size := len(r.buffer); {
-	case size == 0, size > keptBuffer && len(rest) < firstBuffer:
-		r.buffer = make([]byte, firstBuffer)
-	case len(rest) == size:
-		r.buffer = make([]byte, min(4*size, longest))
-	}
-	if len(rest) > 0 && &rest[0] != &r.buffer[0] {
+	switch last := r.buffer; {
+	case len(rest) < ownBuffer && len(last) != ownBuffer:
+		r.buffer = r.own
 		copy(r.buffer, rest)
+		Return(last)
+	case len(rest) == len(last):
+		r.buffer = append(Borrow(min(2*len(last), longest)), rest...)
+		r.buffer = r.buffer[:cap(r.buffer)]
+	case r.start > 0:
+		copy(last, rest)
 	}
 	n, err := r.from.Read(r.buffer[len(rest):])
 	r.start, r.searched, r.end, r.err = 0, len(rest), len(rest)+n, err
@@ -93,7 +89,7 @@ func (r *Reader) fill() error {
 
 func tooLarge(start []byte) TooLarge {
 	var m Message
-	_ = m.ParseServer(bytes.Clone(start[:firstBuffer]))
+	_ = m.ParseServer(bytes.Clone(start[:ownBuffer]))
 	if len(m.ID) == 0 {
 		return TooLarge{}
 	}

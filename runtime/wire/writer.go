@@ -14,8 +14,6 @@ const (
 	maxQueued = 4 * MaxMessage
 	// congested is how much may wait before what can be dropped, such as progress, should be.
 	congested = 1 << 20
-	// keptLine is the largest buffer for joining a frame's parts that is kept for the next.
-	keptLine = 64 << 10
 )
 
 // ErrNotReading says that a peer has left too much unread.
@@ -68,32 +66,33 @@ func (w *Writer) Write(frame Frame) error {
 		w.waiting += len(w.queue) - before
 		return nil
 	}
-	if size := frame.Size() + 1; size > cap(w.line) {
-		w.line = make([]byte, 0, max(size, 1<<10))
+	if size := frame.Size() + 1; size > ownBuffer {
+		w.line = Borrow(size)
 	}
 	w.line, w.written = append(frame.Append(w.line[:0]), '\n'), 0
 	if w.raw != nil {
 		_ = w.raw.Write(w.try)
 	}
-	rest := w.line[w.written:]
-	if len(rest) > 0 || cap(w.line) > keptLine {
+	if w.written < len(w.line) {
+		w.queue, w.waiting, w.drained, w.line = w.line, len(w.line), make(chan struct{}), nil
+		go w.drain(w.written)
+	} else if cap(w.line) > ownBuffer {
+		Return(w.line)
 		w.line = nil
-	}
-	if len(rest) > 0 {
-		w.queue, w.waiting, w.drained = rest, len(rest), make(chan struct{})
-		go w.drain()
 	}
 	return nil
 }
 
-func (w *Writer) drain() {
+// drain writes the queue, of which the first bytes may have been written already.
+func (w *Writer) drain(written int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for len(w.queue) > 0 {
+	for ; len(w.queue) > 0; written = 0 {
 		data := w.queue
 		w.queue = nil
 		w.mu.Unlock()
-		_, err := w.to.Write(data)
+		_, err := w.to.Write(data[written:])
+		Return(data)
 		w.mu.Lock()
 		w.waiting -= len(data)
 		if err != nil && w.err == nil {
