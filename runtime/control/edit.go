@@ -191,7 +191,7 @@ type storedSecret struct {
 }
 
 func (s *Service) vault(caller Caller, c *config.Config) vault {
-	return vault{secret.Open(s.Dirs, caller.Env), cmp.Or(resolver.Repository(c), c.Top()), map[[2]string]storedSecret{}}
+	return vault{secret.Open(s.Dirs, caller.Env).Snapshot(), cmp.Or(resolver.Repository(c), c.Top()), map[[2]string]storedSecret{}}
 }
 
 // lookup returns what {secret:name} stands for in a file of the scope, wherever that file applies.
@@ -216,10 +216,9 @@ func (v vault) store(scope config.Scope, values map[string]string) error {
 	if scope == config.Global {
 		owner = secret.Global
 	}
+	secrets := map[string]secret.Value{}
 	for name, value := range values {
-		if _, err := v.secrets.Set(owner, name, secret.New(value)); err != nil {
-			return err
-		}
+		secrets[name] = secret.New(value)
 	}
-	return nil
+	return v.secrets.SetAll(owner, secrets)
 }

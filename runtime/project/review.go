@@ -100,7 +100,7 @@ type Lack struct {
 // Lacking lists what the named servers, or all that are ready, cannot start without.
 func (p *Project) Lacking(names ...string) []Lack {
 	var lacks []Lack
-	secrets := secret.Open(p.Dirs, p.request.Env)
+	secrets := secret.Open(p.Dirs, p.request.Env).Snapshot()
 	for _, server := range p.Plan.Servers {
 		if server.Standing != resolver.Ready || len(names) > 0 && !slices.Contains(names, server.Name) {
 			continue

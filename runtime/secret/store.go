@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"aura/config/atomicfile"
 	"aura/config/home"
@@ -63,20 +64,25 @@ func (r record) place() Place {
 type records map[Scope]map[string]record
 
 // Store keeps secrets in the OS keyring where there is one, and otherwise in a file that only the user can read.
-// It holds nothing in memory, so it always sees what other processes have stored.
+// It always sees what other processes have stored, unless it is a Snapshot.
 type Store struct {
 	file    atomicfile.State[records]
 	env     home.Env
 	keyring bool
+	first   func() (records, error) // where Get starts from
 }
 
 // Open returns the store as the caller with that environment sees it. It touches nothing.
 func Open(dirs home.Dirs, env home.Env) *Store {
-	return &Store{
-		file:    atomicfile.State[records]{Path: filepath.Join(dirs.State, "secrets.json"), Version: 1},
-		env:     env,
-		keyring: env["AURA_HOME"] == "" && hasKeyring(env),
-	}
+	file := atomicfile.State[records]{Path: filepath.Join(dirs.State, "secrets.json"), Version: 1}
+	return &Store{file: file, env: env, keyring: env["AURA_HOME"] == "" && hasKeyring(env), first: file.Read}
+}
+
+// Snapshot returns a store whose lookups share one reading of the file, for a task that makes many.
+func (s *Store) Snapshot() *Store {
+	snapshot := *s
+	snapshot.first = sync.OnceValues(s.file.Read)
+	return &snapshot
 }
 
 // Variable names the environment variable that supplies a secret: AURA_SECRET_API_KEY for api-key.
@@ -106,8 +112,8 @@ func (s *Store) Lookup(repository, name string) (value Value, set bool, err erro
 // Get returns one scope's secret, or ErrNotFound.
 func (s *Store) Get(scope Scope, name string) (Value, error) {
 	var tried []string
-	for {
-		all, err := s.file.Read()
+	for read := s.first; ; read = s.file.Read {
+		all, err := read()
 		if err != nil {
 			return Value{}, err
 		}
@@ -132,17 +138,38 @@ func (s *Store) Get(scope Scope, name string) (Value, error) {
 
 // Set stores a secret in place of any of the same name, and says where.
 func (s *Store) Set(scope Scope, name string, value Value) (Place, error) {
-	text := value.Reveal()
-	if len(text) > MaxSize {
-		return "", fmt.Errorf("the secret %q is larger than %d KiB; keep it in a file and use {file:PATH}", name, MaxSize>>10)
+	stored, err := s.put(scope, map[string]Value{name: value})
+	if err != nil {
+		return "", err
 	}
-	next := record{Value: []byte(text)}
-	if s.keyring {
-		if items, err := writeKeyring(name, text); err == nil && len(items) > 0 {
-			next = record{Keyring: items}
+	return stored[name].place(), nil
+}
+
+// SetAll stores all the secrets, in one write of the file, or none of them.
+func (s *Store) SetAll(scope Scope, values map[string]Value) error {
+	if len(values) == 0 {
+		return nil
+	}
+	_, err := s.put(scope, values)
+	return err
+}
+
+func (s *Store) put(scope Scope, values map[string]Value) (map[string]record, error) {
+	for name, value := range values {
+		if len(value.Reveal()) > MaxSize {
+			return nil, fmt.Errorf("the secret %q is larger than %d KiB; keep it in a file and use {file:PATH}", name, MaxSize>>10)
 		}
 	}
-	var previous record
+	next := map[string]record{}
+	var written, replaced []string // keyring items
+	for name, value := range values {
+		next[name] = record{Value: []byte(value.Reveal())}
+		if s.keyring {
+			if items, err := writeKeyring(name, value.Reveal()); err == nil && len(items) > 0 {
+				next[name], written = record{Keyring: items}, append(written, items...)
+			}
+		}
+	}
 	err := s.file.Update(func(all *records) error {
 		if *all == nil {
 			*all = records{}
@@ -150,14 +177,16 @@ func (s *Store) Set(scope Scope, name string, value Value) (Place, error) {
 		if (*all)[scope] == nil {
 			(*all)[scope] = map[string]record{}
 		}
-		previous, (*all)[scope][name] = (*all)[scope][name], next
+		for name, r := range next {
+			replaced, (*all)[scope][name] = append(replaced, (*all)[scope][name].Keyring...), r
+		}
 		return nil
 	})
 	if err != nil {
-		return "", errors.Join(err, eraseKeyring(next.Keyring))
+		return nil, errors.Join(err, eraseKeyring(written))
 	}
-	_ = eraseKeyring(previous.Keyring) // the new value is in force whether or not the keyring lets the old one go
-	return next.place(), nil
+	_ = eraseKeyring(replaced) // the new values are in force whether or not the keyring lets the old ones go
+	return next, nil
 }
 
 // Remove deletes one scope's secret, or returns ErrNotFound.

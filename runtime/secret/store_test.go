@@ -91,3 +91,23 @@ func TestTheKeyringHoldsTheValue(t *testing.T) {
 	}
 	mustSet(t, s, Global, "other", "x", InFile)
 }
+
+func TestManySecretsAreStoredAndReadAtOnce(t *testing.T) {
+	s := Open(home.Dirs{State: t.TempDir()}, home.Env{"AURA_HOME": "set"})
+	values := map[string]Value{"a": New("1"), "b": New("2"), "big": New(strings.Repeat("x", MaxSize+1))}
+	err := s.SetAll(Global, values)
+	if list, _ := s.List(Global); err == nil || len(list) > 0 {
+		t.Errorf("a batch with a secret over the limit gave %v, and stored %v", err, list)
+	}
+	delete(values, "big")
+	if err := s.SetAll(Global, values); err != nil {
+		t.Fatal(err)
+	}
+	snapshot := s.Snapshot()
+	for name, want := range values {
+		if got, err := snapshot.Get(Global, name); err != nil || got.Reveal() != want.Reveal() {
+			t.Errorf("%s is %q, %v", name, got.Reveal(), err)
+		}
+		_ = os.Remove(s.file.Path) // the second lookup must not need it
+	}
+}
