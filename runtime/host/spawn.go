@@ -62,7 +62,7 @@ func (h *Host) spawn(ctx context.Context, spec *launch.Spec) (*child, error) {
 
 // confine makes a command run in the sandbox, with a temporary folder that goes when it does.
 func confine(command *process.Command, request sandbox.Request, access launch.Access) (err error) {
-	if request.Temp, err = os.MkdirTemp(cmp.Or(request.Env["TMPDIR"], "/tmp"), "aura-"); err != nil {
+	if request.Temp, err = command.Reaper.TempDir(cmp.Or(request.Env["TMPDIR"], "/tmp")); err != nil {
 		return fmt.Errorf("cannot make its temporary folder: %w", err)
 	}
 	request.Access, command.After = access, func() { _ = os.RemoveAll(request.Temp) }

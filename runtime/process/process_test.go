@@ -59,6 +59,9 @@ func shell(script string) process.Command {
 func parent() {
 	command := shell(stubborn)
 	command.Reaper = process.NewReaper(os.Getenv("REAP_WITH"))
+	if _, err := command.Reaper.TempDir(os.Getenv("TEMP_IN")); err != nil {
+		panic(err)
+	}
 	child, err := process.Start(command)
 	if err != nil {
 		panic(err)
@@ -138,7 +141,12 @@ func TestACrashTakesTheRestOfTheTree(t *testing.T) {
 func TestNoOrphanOutlivesAKilledParent(t *testing.T) {
 	self, _ := os.Executable()
 	cmd := exec.Command(self, "parent")
-	cmd.Env = append(os.Environ(), "REAP_WITH="+self)
+	temp := filepath.Join(t.TempDir(), "a [folder]")
+	other := filepath.Join(temp, "aura-other")
+	if err := os.MkdirAll(other, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	cmd.Env = append(os.Environ(), "REAP_WITH="+self, "TEMP_IN="+temp)
 	stdout, _ := cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -147,6 +155,10 @@ func TestNoOrphanOutlivesAKilledParent(t *testing.T) {
 	_ = cmd.Process.Kill()
 	_ = cmd.Wait()
 	harness.Eventually(t, "the orphans to end", func() bool { return !slices.ContainsFunc(pids, process.Alive) })
+	harness.Eventually(t, "its temporary folder, and no other, to go", func() bool {
+		left, _ := os.ReadDir(temp)
+		return len(left) == 1 && left[0].Name() == filepath.Base(other)
+	})
 }
 
 func TestTheReaperKillsGroupsWhenAuraIsGone(t *testing.T) {

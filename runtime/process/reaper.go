@@ -4,7 +4,9 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -15,12 +17,12 @@ import (
 const ReapCommand = "reap"
 
 // watcher waits for its input to end, which happens however its parent dies. Each line is the process groups
-// that run. It is a shell because that costs no memory and outlives "killall -9 aura"; should aura's file be
+// that run, or a folder that holds temporary ones. It is a shell because that costs no memory and outlives "killall -9 aura"; should aura's file be
 // gone by then, the groups are killed without ceremony.
 const watcher = `trap '' HUP INT TERM
 groups=
-while read -r line; do groups=$line; done
-[ "$groups" = done ] || "$REAP" ` + ReapCommand + ` "$MARK" "$groups" || kill -s KILL -- $groups`
+while read -r line; do case $line in /*) set -- "$@" "$line" ;; *) groups=$line ;; esac; done
+[ "$groups" = done ] || "$REAP" ` + ReapCommand + ` "$MARK" "$groups" "$@" || kill -s KILL -- $groups`
 
 // Reaper ends the trees of this process's children if this process is killed. A nil Reaper does nothing.
 type Reaper struct {
@@ -30,7 +32,8 @@ type Reaper struct {
 
 	mu      sync.Mutex
 	leaders map[int]bool
-	input   io.WriteCloser // nil until the first child starts
+	folders map[string]bool // those that the watcher has been told of
+	input   io.WriteCloser  // nil until the first child starts
 	exited  chan struct{}
 }
 
@@ -74,13 +77,33 @@ func (r *Reaper) ready() error {
 		return fmt.Errorf("cannot start the process that cleans up after a crash: %w", err)
 	}
 	exited := make(chan struct{})
-	r.input, r.exited = input, exited
+	r.input, r.exited, r.folders = input, exited, map[string]bool{}
 	go func() {
 		_ = cmd.Wait()
 		close(exited)
 	}()
 	return nil
 }
+
+// TempDir makes a temporary folder in parent. The caller removes it; the reaper does if this process is killed.
+func (r *Reaper) TempDir(parent string) (string, error) {
+	if r == nil {
+		return os.MkdirTemp(parent, "aura-")
+	}
+	if err := r.ready(); err != nil {
+		return "", err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.folders[parent] && filepath.IsAbs(parent) && !strings.Contains(parent, "\n") {
+		r.folders[parent] = true
+		_, _ = fmt.Fprintln(r.input, parent)
+	}
+	return os.MkdirTemp(parent, tempPrefix(r.prefix))
+}
+
+// tempPrefix is short, since servers make sockets in these folders, and a socket's path is limited.
+func tempPrefix(mark string) string { return "aura-" + mark[:6] }
 
 func (r *Reaper) set(leader int, running bool) {
 	if r == nil {
@@ -117,9 +140,10 @@ func (r *Reaper) Close() {
 	}
 }
 
-// Reap ends the trees that a dead aura left. Their input has already ended, so TERM and KILL remain.
+// Reap ends the trees that a dead aura left, and removes their temporary folders.
+// Their input has already ended, so TERM and KILL remain.
 func Reap(args []string) error {
-	if len(args) != 2 || len(args[0]) < 16 {
+	if len(args) < 2 || len(args[0]) < 16 {
 		return fmt.Errorf("aura %s is for aura's own use", ReapCommand)
 	}
 	var leaders []int
@@ -132,6 +156,14 @@ func Reap(args []string) error {
 	t.since = 0 // the marks also cover a child that was started but not yet listed
 	if !t.await(DefaultGrace, 0) {
 		t.end(DefaultGrace)
+	}
+	for _, parent := range args[2:] {
+		entries, _ := os.ReadDir(parent)
+		for _, entry := range entries {
+			if strings.HasPrefix(entry.Name(), tempPrefix(args[0])) {
+				_ = os.RemoveAll(filepath.Join(parent, entry.Name())) // an error would have the watcher signal groups that are gone
+			}
+		}
 	}
 	return nil
 }
