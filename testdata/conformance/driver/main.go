@@ -89,7 +89,7 @@ func visit(ctx context.Context, spec *launch.Spec, logins *oauth.Logins, calls [
 	for kind, method := range []string{upstream.Tools: wire.CallTool, upstream.Prompts: wire.GetPrompt, upstream.Resources: wire.ReadResource} {
 		key := upstream.Kind(kind).Listing().Key
 		for _, item := range catalogue.Lists[kind].Items {
-			for _, params := range uses(wire.Members(item), key, calls) {
+			for _, params := range uses(wire.Members(item), key, calls, catalogue.Lists[upstream.Tools].Items) {
 				err := ask(conn, upstream.Call{Method: method, Params: params, Tool: item})
 				if _, needed := errors.AsType[*oauth.LoginError](err); needed {
 					failures = append(failures, err)

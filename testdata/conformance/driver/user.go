@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aura/runtime/upstream"
@@ -8,7 +10,7 @@ import (
 )
 
 // uses returns the params with which to use a listed item: the given calls that name it, or else made-up ones.
-func uses(item wire.Object, key string, calls []jsontext.Value) []wire.Object {
+func uses(item wire.Object, key string, calls, listed []jsontext.Value) []wire.Object {
 	var all []wire.Object
 	for _, call := range calls {
 		if params := wire.Members(call); params.Text(key) == item.Text(key) {
@@ -20,13 +22,14 @@ func uses(item wire.Object, key string, calls []jsontext.Value) []wire.Object {
 	}
 	params := wire.Object{}.With(key, item.Get(key))
 	if schema := item.Object("inputSchema"); schema != nil {
-		params = params.With("arguments", fill(schema))
+		params = params.With("arguments", fill(schema, listed))
 	}
 	return []wire.Object{params}
 }
 
 // fill makes an object that fits a schema, taking each default as a user who changes nothing in a form does.
-func fill(schema wire.Object) jsontext.Value {
+// A member that is an object, and whose description names a listed tool, gets that tool's input schema.
+func fill(schema wire.Object, listed []jsontext.Value) jsontext.Value {
 	samples := map[string]jsontext.Value{"string": []byte(`"text"`), "number": []byte("2"), "integer": []byte("3"), "boolean": []byte("true")}
 	var object wire.Object
 	for _, property := range schema.Object("properties") {
@@ -34,6 +37,11 @@ func fill(schema wire.Object) jsontext.Value {
 		value := described.Get("default")
 		if value == nil {
 			value = samples[described.Text("type")]
+		}
+		for _, item := range listed {
+			if tool := wire.Members(item); described.Text("type") == "object" && strings.Contains(described.Text("description"), tool.Text("name")) {
+				value = tool.Get("inputSchema")
+			}
 		}
 		object = object.With(property.Name(), value)
 	}
@@ -48,7 +56,7 @@ func (user) Notified(*wire.Message, *upstream.Call) {}
 func (user) Asked(q *upstream.Question, _ *upstream.Call) { q.Answer(accept(q.Body)) }
 
 func accept(form wire.Object) jsontext.Value {
-	return wire.Object{}.With("action", wire.Quote("accept")).With("content", fill(form.Object("requestedSchema"))).Value()
+	return wire.Object{}.With("action", wire.Quote("accept")).With("content", fill(form.Object("requestedSchema"), nil)).Value()
 }
 
 // ask makes a call, and makes it again with the user's input for as long as the server requires some.
