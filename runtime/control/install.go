@@ -124,7 +124,7 @@ func (s *Service) Finish(ctx context.Context, caller Caller, installation *proje
 // fillWait bounds the wait for servers that have just been installed. One that is slower is listed on first use.
 const fillWait = 20 * time.Second
 
-// FillCatalogues starts the named servers once, so that a client has their tools at once and a fault shows now.
+// FillCatalogues starts the named servers once, so that a client has their tools at once, those are pinned, and a fault shows now.
 // It leaves out those that still lack a value, and remote ones, which may want a login.
 func (s *Service) FillCatalogues(ctx context.Context, caller Caller, p *project.Project, names []string) (failures map[string]string) {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
@@ -138,8 +138,12 @@ func (s *Service) FillCatalogues(ctx context.Context, caller Caller, p *project.
 	defer cancel()
 	failures = map[string]string{}
 	for _, server := range s.Host.StatusOf(s.Host.Up(ctx, caller.Dir, caller.Env, names...)).Servers {
-		if server.State == host.Failed && slices.Contains(names, server.Name) {
+		switch {
+		case !slices.Contains(names, server.Name):
+		case server.State == host.Failed:
 			failures[server.Name] = server.Problem
+		case server.State == host.Running:
+			_, _ = s.Tools(ctx, caller, ToolsInput{server.Name}) // a list is what pins; failing that, the first client's will
 		}
 	}
 	return failures
