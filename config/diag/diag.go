@@ -43,6 +43,16 @@ type Diagnostic struct {
 	Code     string   `json:"code"` // stable, in kebab case
 	Message  string   `json:"message"`
 	Hint     string   `json:"hint"`
+	// InRule says that the fault is in a permission rule, whose text is for the user alone.
+	InRule bool `json:"-"`
+}
+
+// Discreet returns the diagnostic as a model may see it: of a fault in a rule, only the place and the kind.
+func (d Diagnostic) Discreet() Diagnostic {
+	if d.InRule {
+		d.Message, d.Hint, d.Quote = "a permission rule has a fault", "`aura validate` in a terminal shows it", Quote{}
+	}
+	return d
 }
 
 // Errorf makes an error.
@@ -104,11 +114,12 @@ func (l List) Err() error {
 type Failure struct{ Diagnostics List }
 
 // Error gives a line for each of the first few faults. It quotes no source, which may hold a secret,
-// so it is fit for a log or a model.
+// and no permission rule, so it is fit for a log or a model.
 func (f *Failure) Error() string {
 	const most = 10
 	var lines []string
 	for _, d := range f.Diagnostics[:min(most, len(f.Diagnostics))] {
+		d = d.Discreet()
 		line := d.String()
 		if d.Hint != "" {
 			line += " (" + Escape(d.Hint) + ")"

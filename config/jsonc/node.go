@@ -159,6 +159,15 @@ func (n *Node) Walk(visit func(*Node)) {
 // Position is where the value stands.
 func (n *Node) Position() diag.Position { return n.Doc.position(n.start, n.end) }
 
+// Holds reports whether a position in the node's file lies within its value. It accepts nil.
+func (n *Node) Holds(at diag.Position) bool {
+	if n == nil {
+		return false
+	}
+	before := func(a, b diag.Position) bool { return a.Line < b.Line || a.Line == b.Line && a.Column < b.Column }
+	return !before(at, n.Position()) && before(at, n.Doc.position(n.end, n.end))
+}
+
 // KeyPosition is where the node's name stands, or the value if it has none.
 func (n *Node) KeyPosition() diag.Position {
 	if n.Key == nil {

@@ -40,7 +40,7 @@ func (s *Service) assistantOperations() []Operation {
 			Summary: "Count the project's calls, errors and refusals over a period, with their latency and the busiest tools. By default, the last day.",
 		}),
 		define(s.ManageServer, Operation{
-			Name: "manage_server", Toolset: "gateway", Needs: Configure, Or: Operate, Widens: true,
+			Name: manageServer, Toolset: "gateway", Needs: Configure, Or: Operate, Widens: true,
 			Summary: "Add, remove, enable, disable or restart one of the project's servers. Adding and enabling wait for the user's approval.",
 		}),
 	}

@@ -50,9 +50,7 @@ func (s *Service) Status(ctx context.Context, caller Caller, _ struct{}) (Status
 
 func (s *Service) statusOf(caller Caller, snapshot *view.Snapshot) Status {
 	status := Status{s.Host.StatusOf(snapshot), s.Daemon}
-	if caller.Confined { // a diagnostic quotes its file
-		status.Diagnostics = s.withoutGlobal(status.Diagnostics)
-	}
+	status.Diagnostics = s.shownTo(caller, status.Diagnostics, "")
 	return status
 }
 
@@ -79,6 +77,8 @@ func (s *Service) Down(ctx context.Context, caller Caller, _ struct{}) (Stopped,
 type RestartInput struct {
 	Name string `json:"name" jsonschema:"The server."`
 }
+
+func (in RestartInput) twin() *ManageInput { return &ManageInput{Action: "restart", Name: in.Name} }
 
 // Restart replaces a server's processes once their calls in flight are answered, and waits for the new ones.
 func (s *Service) Restart(ctx context.Context, caller Caller, in RestartInput) (host.Server, error) {
@@ -158,8 +158,15 @@ func pickServers(snapshot *view.Snapshot, name string) ([]*resolver.Server, erro
 	return nil, Errorf(NotFound, "there is no server %q; %s", name, hint(name, names))
 }
 
-// withoutGlobal leaves out what is said of the global file.
-func (s *Service) withoutGlobal(list diag.List) diag.List {
+// shownTo keeps from a token what is said of the global file, and from all but the owner what is said of a rule,
+// unless that is in the file that the caller has drafted.
+func (s *Service) shownTo(caller Caller, list diag.List, drafted string) diag.List {
 	global := config.Canonical(s.Dirs.Config)
-	return slices.DeleteFunc(slices.Clone(list), func(d diag.Diagnostic) bool { return filepath.Dir(d.File) == global })
+	list = slices.DeleteFunc(slices.Clone(list), func(d diag.Diagnostic) bool { return caller.Confined && filepath.Dir(d.File) == global })
+	for i, d := range list {
+		if !caller.Has(Owner) && d.File != drafted {
+			list[i] = d.Discreet()
+		}
+	}
+	return list
 }

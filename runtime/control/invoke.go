@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aura/resolver"
@@ -23,6 +24,12 @@ func (s *Service) Invoke(ctx context.Context, caller Caller, name string, input 
 	// What is no tool and changes nothing is like a list of tools, which the gate does not record.
 	if caller.Has(Owner) || op.Toolset == "" && (op.ReadOnly || op.Relays) {
 		return req.run(ctx, caller)
+	}
+	if req.twin != nil {
+		op.Name = manageServer
+		if input, err = json.Marshal(req.twin); err != nil {
+			return nil, err
+		}
 	}
 	ticket, err := s.pass(ctx, caller, op, input)
 	if err != nil {

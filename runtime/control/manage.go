@@ -11,6 +11,8 @@ import (
 	"aura/resolver"
 )
 
+const manageServer = "manage_server"
+
 // ManageInput is one change to one server.
 type ManageInput struct {
 	Action     string         `json:"action" enum:"add,remove,enable,disable,restart"`
@@ -71,5 +73,5 @@ func (s *Service) confirmUncovering(ctx context.Context, caller Caller, in Manag
 	if err != nil {
 		return err
 	}
-	return s.confirm(ctx, caller, "manage_server", input, "Another file states this server too, and its entry may take effect.")
+	return s.confirm(ctx, caller, manageServer, input, "Another file states this server too, and its entry may take effect.")
 }

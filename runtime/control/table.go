@@ -38,6 +38,7 @@ type request struct {
 	needs  Capability
 	widens bool
 	layer  config.Scope
+	twin   *ManageInput // the call of manage_server that does the same, as which the gate sees it
 	run    func(context.Context, Caller) (jsontext.Value, error)
 }
 
@@ -64,6 +65,9 @@ func define[In, Out any](method func(context.Context, Caller, In) (Out, error), 
 		}
 		if it, ok := any(in).(interface{ layer() config.Scope }); ok {
 			req.layer = it.layer()
+		}
+		if it, ok := any(in).(interface{ twin() *ManageInput }); ok {
+			req.twin = it.twin()
 		}
 		req.run = func(ctx context.Context, caller Caller) (jsontext.Value, error) {
 			out, err := method(ctx, caller, in)

@@ -3,7 +3,6 @@ package control
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"aura/config"
 	"aura/config/diag"
@@ -61,16 +60,14 @@ type Validation struct {
 // Validate checks the caller's project.
 func (s *Service) Validate(ctx context.Context, caller Caller, in ValidateInput) (Validation, error) {
 	check := project.Check{Locked: in.Locked, Here: caller.Confined || in.Draft != ""}
-	c := config.Load(caller.Dir, s.Dirs)
+	var drafted string
 	if in.Draft != "" {
-		check.Drafts = []config.Draft{{Path: c.Target(config.Project, s.Dirs), Data: []byte(in.Draft)}}
+		drafted = config.Load(caller.Dir, s.Dirs).Target(config.Project, s.Dirs)
+		check.Drafts = []config.Draft{{Path: drafted, Data: []byte(in.Draft)}}
 	}
 	report, err := project.Validate(ctx, s.request(caller), check)
-	if caller.Confined {
-		global := c.Target(config.Global, s.Dirs)
-		report.Diagnostics = slices.DeleteFunc(report.Diagnostics, func(d diag.Diagnostic) bool { return d.File == global })
-	}
-	return Validation{!report.Diagnostics.HasErrors(), report.Diagnostics}, err
+	shown := s.shownTo(caller, report.Diagnostics, drafted)
+	return Validation{!shown.HasErrors(), shown}, err
 }
 
 // TrustReview is what waits for the user's trust.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -149,6 +150,33 @@ func TestRulesAndTheAuditCoverEveryFace(t *testing.T) {
 	}
 	if records := w.Run("audit", "--json", "--server", "aura", "--tool", "skill_list"); strings.Count(records, "\n") != 3 {
 		t.Errorf("want one record for each face:\n%s", records)
+	}
+}
+
+func TestARuleOnManageServerHoldsForRestart(t *testing.T) {
+	w := newUnattendedWorld(t, `{"mcp": {"demo": {"command": ["fixture"]}, "other": {"command": ["fixture"]}}, "permissions": {"mode": "auto", "rules": [
+		{"tool": "aura__manage_server", "when": {"action": {"equals": "restart"}, "name": {"equals": "demo"}}, "action": "deny", "reason": "it stays up"}]}}`)
+	api := w.api(w.token("ops", "operate"))
+	api.refuses(t, "restart", `{"name":"demo"}`, "it stays up")
+	api.gives(t, "restart", `{"name":"other"}`, "other")
+}
+
+func TestAFaultInARuleShowsAModelOnlyItsPlace(t *testing.T) {
+	const faulty = `{"agent": {}, "permissions": {"tools": {"guarded__a": "deny"}, "rules": [{"tool": "guarded[", "action": "ask"}]}}`
+	w := newUnattendedWorld(t, `{}`)
+	faces := w.faces("read")
+	w.Write("aura.jsonc", faulty)
+	for name, f := range faces {
+		f.gives(t, "validate", `{}`, "Aura Work") // a fault on the same line, outside the rules
+		f.gives(t, "validate", `{"draft":`+strconv.Quote(faulty)+`}`, "guarded[")
+		for _, op := range []string{"validate", "overview", "config"} {
+			if got := f(op, `{}`).text; strings.Contains(got, "guarded") || op != "overview" && !strings.Contains(got, "a permission rule has a fault") {
+				t.Errorf("%s on %s gives %s", op, name, got)
+			}
+		}
+	}
+	if out, _ := w.Command("validate").CombinedOutput(); !strings.Contains(string(out), `"guarded[" is not a valid glob`) {
+		t.Errorf("the user is told %s", out)
 	}
 }
 
