@@ -3,6 +3,7 @@ package credential
 import (
 	"bytes"
 	"strings"
+	"sync"
 )
 
 // longestShape bounds the search for the end of a token, so that hostile text costs linear time.
@@ -41,18 +42,23 @@ func Shapes() []Shape {
 	return all
 }
 
+var shapesByInitial = sync.OnceValue(func() *[256][]Shape {
+	var table [256][]Shape
+	for _, s := range Shapes() {
+		table[s.Prefix[0]] = append(table[s.Prefix[0]], s)
+	}
+	return &table
+})
+
 // Span is the part of a text that is a credential.
 type Span struct{ Start, End int }
 
 // Shaped returns the credentials in text, in order and not overlapping.
 func Shaped(text string) []Span {
 	var spans []Span
-	all, data := Shapes(), []byte(text)
+	all, data := shapesByInitial(), []byte(text)
 	for at := 0; at < len(data); at++ {
-		for _, s := range all {
-			if s.Prefix[0] != data[at] {
-				continue
-			}
+		for _, s := range all[data[at]] {
 			if start, end := s.Match(data, at); end > 0 {
 				spans, at = append(spans, Span{start, end}), end-1
 				break

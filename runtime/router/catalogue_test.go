@@ -168,3 +168,12 @@ func TestWhoamiNamesWhatIsAmiss(t *testing.T) {
 	holds(t, c.Call("whoami", "").Line, `"identity":"ci"`, `{"path":"/elsewhere","current":false},{"path":"`+w.Project+`","current":true}`,
 		"aura trust", "aura mcp restart dead", "no database", "NOWHERE")
 }
+
+func TestAServerThatNeverSaysItsResourcesChangedIsAskedAfterACall(t *testing.T) {
+	c := newWorld(t, fixture(t, "fx", "-restless")).client(rawclient.Old, "")
+	c.Call("fx__echo", "")
+	first := c.List("resources/list", "resources", "uri")
+	same(t, c.List("resources/list", "resources", "uri"), first)
+	c.Call("fx__echo", "")
+	lacks(t, fmt.Sprint(c.List("resources/list", "resources", "uri")), first[0])
+}

@@ -99,9 +99,8 @@ func (l *Lease) Ready() *upstream.Conn {
 
 // Use says that a call is about to be dispatched, so that the process may now hold the client's state.
 func (l *Lease) Use() {
-	if !l.slot.called.Load() {
-		l.slot.called.Store(true)
-	}
+	l.slot.called.Store(true)
+	l.slot.listed.Store(false)
 }
 
 // Launch starts the server, and does not wait.
@@ -160,12 +159,14 @@ func (l *Lease) Listing() bool {
 	return l.slot.run != nil && l.slot.run.listing
 }
 
-// Relist has a running server asked for its resources again.
+// Relist has a running server asked for its resources again, unless it just was and has not been called since.
+// Otherwise one whose list differs each time would keep a client that follows list_changed listing for ever.
 func (l *Lease) Relist() {
 	l.slot.mu.Lock()
 	defer l.slot.mu.Unlock()
-	if l.slot.ready.Load() != nil {
-		l.slot.run.outdate(wire.ResourcesChanged)
+	if s := l.slot; s.ready.Load() != nil && (!s.listed.Swap(true) || time.Since(s.listedAt) > grace) {
+		s.listedAt = time.Now()
+		s.run.outdate(wire.ResourcesChanged)
 	}
 }
 

@@ -32,7 +32,9 @@ type slot struct {
 	catalogue atomic.Pointer[upstream.Catalogue]
 	active    atomic.Bool // it has been called since the last sweep
 	called    atomic.Bool // its present process has been called
+	listed    atomic.Bool // Relist has acted since the last call
 
+	listedAt time.Time
 	leases   []*Lease
 	run      *run // nil unless it is starting or running
 	fault    error
