@@ -54,7 +54,9 @@ func (r *run) choose(group *Group) {
 		picked, err := solver.Solve(solver.Problem[offer]{Roots: roots, Releases: c.releases, Pinned: func(name string) bool { return c.held(name) != nil }})
 		if err == nil {
 			for name, release := range picked {
-				group.Choices[name] = c.choice(name, release)
+				if group.Choices[name] == nil { // one that was set aside keeps its fault, even if another needs it
+					group.Choices[name] = c.choice(name, release)
+				}
 			}
 			return
 		}

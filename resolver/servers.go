@@ -88,6 +88,9 @@ func (r *run) define(c *config.Config, groups []*Group) map[string]*definition {
 				continue // a server of that name stands in for it
 			}
 			choice, layer := root.Group.Choices[needed], root.Group.layer
+			if choice.Pin == nil {
+				continue // it was set aside, and a higher layer has removed it
+			}
 			entry := config.Server{
 				At: root.Entry.At, Scope: layer.Scope, Use: choice.Pin.Use, Cwd: config.Text{Dir: layer.Dir, Global: layer.Scope == config.Global},
 				// A layer that names it and does not define it can only be turning it off.

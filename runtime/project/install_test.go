@@ -278,3 +278,17 @@ func TestACommittedFileCannotUseAPersonalMarketplace(t *testing.T) {
 	w.must(w.tryInstall(project.Order{Entries: []string{"db"}, Scope: config.Personal}))
 	w.expect("db:ready")
 }
+
+func TestARangeThatNothingFitsIsRefusedThoughAnotherServerNeedsTheEntry(t *testing.T) {
+	w := newWorld(t)
+	w.offer(`{"id":"mcp.app","version":"1.0.0","install":{"command":"app"},"dependencies":{"base":"^1"}},
+		{"id":"mcp.base","version":"1.0.0","install":{"command":"base"}}`)
+	w.use()
+	w.trust()
+	w.install("app")
+	before := w.read("aura.jsonc")
+	w.fails(w.tryInstall(project.Order{Entries: []string{"base@9"}}), `no version of "base" fits`)
+	if after := w.read("aura.jsonc"); after != before {
+		t.Errorf("the config became %s", after)
+	}
+}
