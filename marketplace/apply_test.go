@@ -61,8 +61,8 @@ func TestApply(t *testing.T) {
 			"node --root={project}/docs --port 80 [OTHER] -v map[LOG:info TEAM:[PORT] TOKEN:{env:T}] {project}/docs,{project}/docs/out,false [443] false map[a:b]",
 		`"inputs":{"ROOT":"~/x"},"environment":{"TEAM":"e","TOKEN":"f","LOG":null},"access":{"write":[],"network":false}`: "" +
 			"node --root={home}/x [OTHER] map[TEAM:e TOKEN:f] {home}/x,,false [] true map[a:b]",
-		`"inputs":{"TEAM":"t"},"access":null,"tools":{"rename":{"c":"d"}}`: "" +
-			"node --root={project} [OTHER] map[LOG:info TEAM:t TOKEN:{secret:TOKEN}] unconfined true map[a:b c:d]",
+		`"inputs":{"TEAM":"t","OTHER":"o"},"access":null,"tools":{"rename":{"c":"d"}}`: "" +
+			"node --root={project} o map[LOG:info TEAM:t TOKEN:{secret:TOKEN}] unconfined true map[a:b c:d]",
 	} {
 		server, err := applied(t, m, members)
 		if got := show(server); err != nil || got != want {

@@ -139,7 +139,9 @@ func (b *builder) checkTerms(terms *jsonc.Node, entry *Entry) {
 	var inputs []string
 	for _, release := range entry.Releases {
 		for _, input := range release.Inputs {
-			inputs = append(inputs, input.Name)
+			if input.Default != "["+input.Name+"]" { // else no field declares it
+				inputs = append(inputs, input.Name)
+			}
 		}
 	}
 	check := func(n *jsonc.Node) {

@@ -50,6 +50,7 @@ func (in install) fill(m *Manifest) error {
 	maps.Copy(m.Environment, in.Environment)
 	if m.Builtin == "" && m.URL == "" {
 		m.passUnusedInputs(in.runtimeArgs)
+		m.offerUndeclaredInputs()
 	}
 	switch {
 	case in.URL != "":
@@ -75,6 +76,18 @@ func (m *Manifest) passUnusedInputs(runtimeArgs []string) {
 		_, set := m.Environment[input.Name]
 		if !set && !slices.ContainsFunc(templates, func(text string) bool { return strings.Contains(text, mark) }) {
 			m.Environment[input.Name] = mark
+		}
+	}
+}
+
+// offerUndeclaredInputs lets the user fill an argument such as [ROOT] that no field declares.
+// It may be meant as text, so it is its own default.
+func (m *Manifest) offerUndeclaredInputs() {
+	for _, arg := range m.Args {
+		name := strings.Trim(arg, "[]")
+		isMark := name != "" && arg == "["+name+"]" && name[0] >= 'A' && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == ""
+		if isMark && !slices.ContainsFunc(m.Inputs, func(input Input) bool { return input.Name == name }) {
+			m.Inputs = append(m.Inputs, Input{Name: name, Default: arg})
 		}
 	}
 }
