@@ -18,12 +18,13 @@ type checker struct {
 	builder
 	defined     []string        // the servers
 	known       map[string]bool // these and the ones that a layer removes, also as they stand in a tool's name
+	renamed     map[string]bool // the names that servers give their tools
 	open        bool            // some server may bring other servers, or tools with no prefix
 	suggestions int
 }
 
 func (b builder) check() {
-	c := checker{builder: b, defined: slices.Sorted(maps.Keys(b.Servers)), known: map[string]bool{}}
+	c := checker{builder: b, defined: slices.Sorted(maps.Keys(b.Servers)), known: map[string]bool{}, renamed: map[string]bool{}}
 	for _, layer := range b.Layers {
 		for _, name := range layer.Mentions() {
 			c.known[name], c.known[strings.NewReplacer(" ", "_", ".", "_").Replace(name)] = true, true
@@ -31,6 +32,9 @@ func (b builder) check() {
 	}
 	for _, entry := range b.merged.Get("mcp").Members() {
 		c.open = c.open || entry.Get("use").Set() || entry.Get("prefix").False()
+		for _, name := range entry.Get("tools", "rename").Members() {
+			c.renamed[name.Str()] = true
+		}
 		if defines(entry) {
 			c.checkKind(entry)
 		} else if entry.Is(jsonc.Object) {
@@ -112,7 +116,7 @@ func (c *checker) checkToolset(toolset *jsonc.Node) {
 	scope := c.layers[toolset.Doc].Scope
 	for _, item := range toolset.Items() {
 		server, _, prefixed := strings.Cut(item.Text, "__")
-		if item.Str() == "" || c.mayExist(server) || !prefixed && (server == "whoami" || c.open && strings.ContainsAny(server, "_-")) {
+		if item.Str() == "" || c.mayExist(server) || !prefixed && (server == "whoami" || c.open && (c.renamed[server] || strings.ContainsAny(server, "_-"))) {
 			continue
 		}
 		d := diag.Errorf(item.Position(), "unknown-server", "toolset %q names %q, but there is no server %q", toolset.Name(), item.Text, server)

@@ -79,3 +79,10 @@ func TestDiagnosticsQuoteNoSecretAndNoControlCharacter(t *testing.T) {
 		t.Errorf("masking gives %s, and leaves %s", masked, c.Tree().JSON())
 	}
 }
+
+func TestAToolsetMayNameARenamedTool(t *testing.T) {
+	text := `{"mcp": {"a": {"command": "x", "prefix": false, "tools": {"rename": {"echo": "say"}}}}, "toolsets": {"t": ["say"]}}`
+	if faults := merged(text).Diagnostics; len(faults) > 0 {
+		t.Errorf("got %v", faults)
+	}
+}

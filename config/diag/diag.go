@@ -94,12 +94,13 @@ func (l List) Count(severity Severity) int {
 func (l List) HasErrors() bool { return l.Count(Error) > 0 }
 
 // Sorted returns the list in order of file and place, without repeats.
+// A file that several projects share is checked with each, so a repeat may differ in its hint.
 func (l List) Sorted() List {
 	sorted := slices.Clone(l)
 	slices.SortStableFunc(sorted, func(a, b Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column, cmp.Compare(a.Message, b.Message))
 	})
-	return slices.Compact(sorted)
+	return slices.CompactFunc(sorted, func(a, b Diagnostic) bool { return a.String() == b.String() })
 }
 
 // Err returns the errors of the list as a *Failure, or nil when it has only warnings.
