@@ -105,6 +105,7 @@ func (e *exchange) introduce() {
 	if text := u.instructions(); text != "" {
 		result = result.With("instructions", wire.Quote(text))
 	}
+	s.met.Store(true)
 	e.result(e.cacheable(result))
 }
 

@@ -27,6 +27,7 @@ type Session struct {
 	setup  atomic.Pointer[setup]
 	client atomic.Pointer[client] // nil until its first request
 	listed atomic.Bool            // it has been given a list
+	met    atomic.Bool            // its greeting is answered, so it may be sent news
 	begun  atomic.Int64           // how many requests it has made
 	queued atomic.Int32           // how many requests are in lanes
 	rooted atomic.Pointer[rootsDue]

@@ -124,7 +124,7 @@ func (s *Session) expand(server *resolver.Server, setting Setting) *binding {
 // swap takes hold of next's servers, puts it in place, and lets go of what it replaces. The caller holds s.binding.
 func (s *Session) swap(next *setup) {
 	last, client := s.setup.Load(), s.client.Load()
-	if next.client = client; client != nil && last.client == client && !client.modern && !s.caller.Sessionless && s.rootsKnown() {
+	if next.client = client; client != nil && last.client == client && !client.modern && !s.caller.Sessionless && s.met.Load() && s.rootsKnown() {
 		for kind := range upstream.Kinds {
 			s.watch(last.current(), kind)
 		}

@@ -133,3 +133,15 @@ func TestACallThatWaitsForInputOutlivesAReload(t *testing.T) {
 	c.Reply(question, `{"action":"accept"}`)
 	same(t, c.Answer(id).Text(), `{"action":"accept"}`)
 }
+
+func TestAReloadSendsNothingBeforeTheGreeting(t *testing.T) {
+	t.Parallel()
+	starts := filepath.Join(t.TempDir(), "starts")
+	slow := fixture(t, "slow", "-delay", "10m", "-starts", starts)
+	w := newWorld(t, slow)
+	c := w.dial(rawclient.Old, "", router.Caller{})
+	c.Send("initialize", `"protocolVersion":"`+rawclient.Old+`","capabilities":{},"clientInfo":{"name":"test","version":"1"}`)
+	harness.Eventually(t, "the greeting waits for the slow server", func() bool { return read(starts) != "" })
+	w.configure(slow + "," + fixture(t, "added"))
+	holds(t, c.Take("any message", func(rawclient.Message) bool { return true }).Line, "serverInfo")
+}
