@@ -30,7 +30,7 @@ func connectCommands() []command {
 	}, {
 		name: "disconnect", args: "CLIENT…", summary: "Take aura out of a client's config, and put back what it retired",
 		examples: []string{"aura disconnect claude-code", "aura disconnect cursor --project"},
-		flags:    []cli.Flag{switchFlag("project", "edit the client's file in the project")},
+		flags:    []cli.Flag{switchFlag("project", "edit the client's file in the project"), yesFlag("accepted as for connect; nothing is asked")},
 		run:      func(c *invocation) error { return c.eachLink(c.disconnect) },
 	}}
 }
