@@ -60,7 +60,8 @@ func Install(ctx context.Context, request Request, order Order) (*Installation, 
 	how := reading{freshness: marketplace.Recent, sources: m.sources}
 	p, err := open(request, how)
 	if err == nil {
-		err = p.Diagnostics.Err()
+		// The server that a toolset lacks may be the one to install. The config is checked whole once it is edited.
+		err = slices.DeleteFunc(slices.Clone(p.Diagnostics), func(d diag.Diagnostic) bool { return d.Code == "unknown-server" }).Err()
 	}
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package router
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"aura/resolver"
 	"aura/runtime/supervisor"
@@ -101,7 +102,9 @@ func (u *setup) servers() []Server {
 		case b.link != nil:
 			state, err := b.lease.State()
 			if server.State = string(state); err != nil {
-				server.Problem = fmt.Sprintf("%s\nSee `aura logs %s`, then run `aura mcp restart %[2]s`.", mask(err.Error()), server.Name)
+				if server.Problem = mask(err.Error()); !strings.Contains(server.Problem, "`aura ") { // which would be its own fix
+					server.Problem += fmt.Sprintf("\nSee `aura logs %s`, then run `aura mcp restart %[1]s`.", server.Name)
+				}
 			}
 		case standing == resolver.Disabled, standing == resolver.Untrusted:
 			server.State = string(standing)
