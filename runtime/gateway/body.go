@@ -14,7 +14,6 @@ const (
 	typeJSON   = "application/json"
 	typeEvents = "text/event-stream"
 
-	maxBatch = 100
 	// upFront is how much of a body's stated length is allocated before any of it has come.
 	upFront = 2 << 20
 	// keptBody is the largest buffer for a request that is used again.
@@ -49,9 +48,9 @@ func (b *body) read(r *http.Request) *refusal {
 		return why
 	}
 	data := bytes.TrimPrefix(b.data.Bytes(), []byte("\ufeff"))
-	parts := wire.Batch(data)
-	if len(parts) > maxBatch {
-		return refusef(http.StatusBadRequest, "a batch may hold %d messages, and this one has %d", maxBatch, len(parts))
+	parts, err := wire.Batch(data)
+	if err != nil {
+		return refusef(http.StatusBadRequest, "%v", err)
 	}
 	if b.messages, b.batch = b.single[:], parts != nil; b.batch {
 		b.messages = make([]wire.Message, len(parts))

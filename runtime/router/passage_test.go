@@ -134,6 +134,8 @@ func TestBadMessagesGetAnErrorAndTheSessionGoesOn(t *testing.T) {
 	lacks(t, read(record), "tools/call")
 	c.Write(`[{"jsonrpc":"2.0","id":"a","method":"ping"},{"jsonrpc":"2.0","method":"notifications/x"},` + call + `{"name":"fx__fail"},"id":"b"}]`)
 	holds(t, c.Take("batch", func(m rawclient.Message) bool { return m.Line[0] == '[' }).Line, `"id":"a","result":{}`, `"id":"b","result"`)
+	c.Write("[" + strings.Repeat("0,", 100) + "0]")
+	holds(t, c.Take("refusal", func(m rawclient.Message) bool { return strings.Contains(m.Line, "may hold 100") }).Line, `"id":null`)
 }
 
 func TestSecretsAreMaskedInErrorsAndNotInResults(t *testing.T) {

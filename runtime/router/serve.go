@@ -45,7 +45,11 @@ func (s *Session) Serve(conn io.ReadWriteCloser) {
 }
 
 func (s *Session) receive(m *wire.Message, data []byte, out Stream) {
-	messages := wire.Batch(data)
+	messages, tooMany := wire.Batch(data)
+	if tooMany != nil {
+		out.Reply(tooMany.Frame(nil))
+		return
+	}
 	if len(messages) == 0 {
 		if err := m.Parse(data); err != nil {
 			out.Reply(err.Frame(m.ID))

@@ -131,10 +131,17 @@ func (m *Message) check(version jsontext.Value) *Error {
 	return m.Body.Misspelt("name", "arguments", "uri", "ref", "_meta", "requestState", "inputResponses")
 }
 
+// maxBatch is how many messages a batch may hold.
+const maxBatch = 100
+
 // Batch returns the messages of a JSON array, which clients of 2025-03-26 may send, or nil if data is none.
-func Batch(data []byte) []jsontext.Value {
+func Batch(data []byte) ([]jsontext.Value, *Error) {
 	if jsontext.Value(data).Kind() != '[' {
-		return nil
+		return nil, nil
 	}
-	return Elements(data)
+	messages := firstElements(data, maxBatch+1)
+	if len(messages) > maxBatch {
+		return nil, Errorf(mcp.INVALID_REQUEST, "a batch may hold %d messages, and this one has more", maxBatch)
+	}
+	return messages, nil
 }

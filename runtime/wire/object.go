@@ -34,14 +34,17 @@ func Members(value jsontext.Value) Object {
 }
 
 // Elements reads an array. Any other value has none.
-func Elements(value jsontext.Value) []jsontext.Value {
+func Elements(value jsontext.Value) []jsontext.Value { return firstElements(value, len(value)) }
+
+// firstElements reads no more of an array than count elements.
+func firstElements(value jsontext.Value, count int) []jsontext.Value {
 	s := newScanner(value, false)
 	defer s.release()
 	if open, err := s.ReadToken(); err != nil || open.Kind() != '[' {
 		return nil
 	}
 	var elements []jsontext.Value
-	for s.PeekKind() != ']' {
+	for len(elements) < count && s.PeekKind() != ']' {
 		element, err := s.value()
 		if err != nil {
 			return nil

@@ -30,7 +30,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var m Message
-		Batch(data)
+		_, _ = Batch(data)
 		Peek(data)
 		_ = m.ParseServer(bytes.Clone(data))
 		if m.Parse(bytes.Clone(data)) != nil {
@@ -55,6 +55,15 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestALongBatchIsRefusedUnread(t *testing.T) {
+	if messages, err := Batch([]byte("[" + strings.Repeat("0,", maxBatch-1) + "0]")); len(messages) != maxBatch || err != nil {
+		t.Errorf("a full batch gave %d messages and %v", len(messages), err)
+	}
+	if _, err := Batch([]byte("[" + strings.Repeat("0,", maxBatch+1) + "never read")); err == nil {
+		t.Error("a batch over the limit was not refused for its length")
+	}
 }
 
 func lines(from io.Reader) (all []string) {
