@@ -207,6 +207,17 @@ func TestSearchAndGlob(t *testing.T) {
 		c.Good("file_glob", `{"pattern":`+arguments+`}`, want)
 	}
 	c.Bad("file_glob", `{"pattern":"{a"}`, "not a valid glob")
+	c.Good("file_glob", `{"pattern":"`+strings.Repeat("{,x}", 8)+`a.go"}`, `^a\.go\n$`)
+	c.Bad("file_glob", `{"pattern":"`+strings.Repeat("{,x}", 9)+`"}`, "8 groups")
+	c.Bad("file_glob", `{"pattern":"`+strings.Repeat("{a,b,c,d,e,f}", 4)+`"}`, "1000 combinations")
+}
+
+func TestSearchNamesTheLimitOnALine(t *testing.T) {
+	c, project := serve(t, map[string]string{"long": "pin\n" + strings.Repeat("x", 8000)})
+	if err := os.Truncate(filepath.Join(project, "long"), 1<<30); err != nil {
+		t.Fatal(err)
+	}
+	c.Good("file_search", `{"pattern":"pin"}`, `(?s)^long:1:pin\n.*limit of 64 MiB in 1 file, such as long`)
 }
 
 func TestSearchPagesAreInOrderAndComplete(t *testing.T) {

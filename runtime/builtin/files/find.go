@@ -101,8 +101,13 @@ func (f *files) search(ctx context.Context, in searchInput) (*mcp.CallToolResult
 	for _, file := range result.Unreadable {
 		found.Unreadable = append(found.Unreadable, found.Files[file])
 	}
+	var long string
+	if len(result.LongLined) > 0 {
+		long = fmt.Sprintf("Stopped at a line over the limit of %d MiB in %s, such as %s.",
+			grep.MaxLineBytes>>20, tool.Plural(len(result.LongLined), "file"), place.Below(found.Files[result.LongLined[0]]))
+	}
 	text, more := in.Page(lines, usualMatches)
-	return tool.Noted(cmp.Or(text, "No matches in "+tool.Plural(len(found.Files), "file")+"."), more, place.Unread(found.Unreadable)), nil
+	return tool.Noted(cmp.Or(text, "No matches in "+tool.Plural(len(found.Files), "file")+"."), more, place.Unread(found.Unreadable), long), nil
 }
 
 // searched lists the files to search. If place is a file, it is moved to that file's folder.
@@ -125,12 +130,11 @@ func (f *files) searched(ctx context.Context, place *confine.Place, in searchInp
 }
 
 func globMatcher(pattern string) (func(path string) bool, error) {
-	const maxGroups = 8 // doublestar tries every combination of alternatives
 	if !doublestar.ValidatePattern(pattern) {
 		return nil, fmt.Errorf("%q is not a valid glob: a [ or { is not closed", pattern)
 	}
-	if strings.Count(pattern, "{") > maxGroups {
-		return nil, fmt.Errorf("a glob may have at most %d groups in braces", maxGroups)
+	if err := checkBraces(pattern); err != nil {
+		return nil, err
 	}
 	// The usual glob, **/NAME, needs only a look at the file's own name.
 	name, anywhere := strings.CutPrefix(pattern, "**/")
@@ -141,4 +145,16 @@ func globMatcher(pattern string) (func(path string) bool, error) {
 		return func(path string) bool { return strings.HasSuffix(path, suffix) }, nil
 	}
 	return func(path string) bool { return doublestar.MatchUnvalidated(name, filepath.Base(path)) }, nil
+}
+
+// checkBraces bounds the work of a match: doublestar tries every combination of alternatives, and cannot be cancelled.
+func checkBraces(pattern string) error {
+	const maxGroups, maxCombinations = 8, 1000
+	groups, combinations := strings.Split(pattern, "{")[1:], 1
+	for _, group := range groups {
+		if combinations *= strings.Count(group, ",") + 1; combinations > maxCombinations || len(groups) > maxGroups {
+			return fmt.Errorf("a glob may have at most %d groups in braces, with %d combinations in all", maxGroups, maxCombinations)
+		}
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package grep
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -22,6 +23,7 @@ type Match struct {
 type Result struct {
 	Matches    []Match
 	Unreadable []int // files that could not be read to their end
+	LongLined  []int // files whose search stopped at a line of MaxLineBytes
 }
 
 // Files searches the files below dir in parallel, and stops once it has the first enough matches.
@@ -52,7 +54,9 @@ func (p *Pattern) Files(ctx context.Context, root *os.Root, dir string, files []
 						})
 						_ = unix.Close(fd)
 					}
-					if err != nil {
+					if errors.Is(err, errLongLine) {
+						batch.LongLined = append(batch.LongLined, file)
+					} else if err != nil {
 						batch.Unreadable = append(batch.Unreadable, file)
 					}
 				}
@@ -65,6 +69,7 @@ func (p *Pattern) Files(ctx context.Context, root *os.Root, dir string, files []
 	for _, batch := range batches {
 		all.Matches = append(all.Matches, batch.Matches...)
 		all.Unreadable = append(all.Unreadable, batch.Unreadable...)
+		all.LongLined = append(all.LongLined, batch.LongLined...)
 	}
 	all.Matches = all.Matches[:min(enough, len(all.Matches))]
 	return all, ctx.Err()

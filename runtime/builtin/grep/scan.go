@@ -12,10 +12,14 @@ import (
 )
 
 const (
-	chunkBytes   = 128 << 10
-	maxLineBytes = 64 << 20
-	shownBytes   = 400
+	// MaxLineBytes is the length of a line at which the search of its file stops.
+	MaxLineBytes = 64 << 20
+
+	chunkBytes = 128 << 10
+	shownBytes = 400
 )
+
+var errLongLine = errors.New("a line is too long")
 
 // descriptor reads an open file without the system calls that an os.File makes to set itself up.
 type descriptor int
@@ -67,8 +71,8 @@ func (s *scanner) scan(ctx context.Context, file io.Reader, report func(line int
 			return nil
 		}
 		line += bytes.Count(text[counted:], []byte("\n"))
-		if held = copy(s.buffer, s.buffer[len(text):held]); held >= maxLineBytes {
-			return errors.New("a line is too long")
+		if held = copy(s.buffer, s.buffer[len(text):held]); held >= MaxLineBytes {
+			return errLongLine
 		} else if held == len(s.buffer) {
 			s.buffer = append(s.buffer, make([]byte, held)...)
 		}
