@@ -100,7 +100,10 @@ func (s *Service) ListServers(ctx context.Context, caller Caller, _ struct{}) (C
 		return ConfiguredServers{}, err
 	}
 	var out ConfiguredServers
-	entries := p.Config.MaskedTree().Get("mcp")
+	entries := map[string]*jsonc.Node{}
+	for _, entry := range p.Config.MaskedTree().Get("mcp").Members() {
+		entries[entry.Name()] = entry
+	}
 	for _, server := range p.Plan.Servers {
 		row := ConfiguredServer{
 			Name: server.Name, Type: "marketplace", Summary: server.Entry, Enabled: !server.Disabled, State: server.Standing,
@@ -109,7 +112,7 @@ func (s *Service) ListServers(ctx context.Context, caller Caller, _ struct{}) (C
 		// The plan keeps the user's own server while a project's of the same name is not trusted.
 		if stated := p.Config.Servers[server.Name]; stated != nil && stated.At.File == server.At.File {
 			row.Type, row.Summary = stated.Summary()
-			row.Definition = entries.Get(server.Name).JSON()
+			row.Definition = entries[server.Name].JSON()
 		} else if server.Entry == "" {
 			row.Type, row.Summary = server.Server.Summary()
 		}
