@@ -247,3 +247,19 @@ func TestTheEndOfInputWaitsForAnswersWhileAnyoneReads(t *testing.T) {
 		})
 	}
 }
+
+func TestNoAnswerIsDueForABatchOverTheLimit(t *testing.T) {
+	scenario(t, func(w *world, daemon *peer) {
+		ping := strings.TrimSpace(request("1", "ping", "{}"))
+		w.client.say("[ " + strings.Repeat(ping+", ", 100) + ping + "]\n")
+		daemon.expect("[ " + ping)
+		_ = w.client.Close()
+		if synctest.Wait(); len(w.ended) == 0 {
+			w.gone.Store(true)
+			t.Error("the bridge waits for answers to a batch that the daemon refuses")
+		}
+		if err := <-w.ended; err != nil {
+			t.Error(err)
+		}
+	})
+}

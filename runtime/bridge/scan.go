@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"io"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sys/unix"
+
+	"aura/runtime/wire"
 )
 
 const blockSize = 64 << 10
@@ -132,9 +133,9 @@ func (s *scanner) messages(line []byte, each func(message []byte, e envelope)) {
 		each(line, s.envelope(line))
 		return
 	}
-	var batch []jsontext.Value
-	_ = json.Unmarshal(line, &batch, jsontext.AllowInvalidUTF8(true)) // the daemon refuses what is not JSON
+	batch, _ := wire.Batch(line) // the daemon refuses one that is too long or not JSON, and answers none of its requests
 	for _, message := range batch {
+		message = message.Clone()
 		_ = message.Compact()
 		each(append(message, '\n'), s.envelope(message))
 	}
