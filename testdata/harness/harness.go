@@ -55,17 +55,32 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	defer func() { _ = lock.Unlock() }()
-	args = append(args, "-o", dir+"/", "./cmd/aura")
-	if _, err := os.Stat(filepath.Join(Root(), "testdata", "fixture")); err == nil {
-		args = append(args, "./testdata/fixture")
-	}
+	args = append(args, "-o", dir+".next/", "./cmd/aura", "./testdata/fixture")
 	cmd := exec.Command("go", args...)
 	cmd.Dir = Root()
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building aura: %w\n%s", err, out)
 	}
+	// The go command touches a program that is up to date, and aura restarts a server whose program has changed.
+	for _, name := range []string{"aura", "fixture"} {
+		built, err := os.ReadFile(filepath.Join(dir+".next", name))
+		if inUse, _ := os.ReadFile(filepath.Join(dir, name)); err == nil && !bytes.Equal(built, inUse) {
+			err = replace(filepath.Join(dir+".next", name), filepath.Join(dir, name))
+		}
+		if err != nil {
+			return "", err
+		}
+	}
 	return dir, nil
 })
+
+// replace copies in another process, since a file that this one has open for writing cannot be run by its children.
+func replace(from, to string) error {
+	if err := exec.Command("cp", from, to+".new").Run(); err != nil {
+		return err
+	}
+	return os.Rename(to+".new", to)
+}
 
 // Missing ends a test that lacks something: it skips on a laptop, and fails in CI.
 func Missing(t testing.TB, what string) {
