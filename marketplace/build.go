@@ -103,6 +103,10 @@ func (b *builder) read(path string, kind Kind) {
 		return
 	}
 	root, id := doc.Root, doc.Root.Get("id")
+	if !validID(id.Str()) { // the schema has checked its characters
+		b.fail(id.Position(), "bad-entry", "", "an id may have at most %d bytes, and may not end in a slash", maxID)
+		return
+	}
 	if stated := root.Get("type"); Kind(stated.Str()) != kind {
 		b.fail(stated.Position(), "wrong-folder", "move the file, or change its type", "this folder is for entries of type %q", kind)
 	}

@@ -167,9 +167,12 @@ func (s *scanner) item(official bool) error {
 	return nil
 }
 
+// maxID is the length of the longest id, in bytes.
+const maxID = 200
+
 // validID reports whether a user could type the id as a name, with no other meaning.
 func validID(id string) bool {
-	return id != "" && len(id) <= 200 && !strings.HasSuffix(id, "/") && !strings.ContainsFunc(id, func(r rune) bool {
+	return id != "" && len(id) <= maxID && !strings.HasSuffix(id, "/") && !strings.ContainsFunc(id, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-/", r)
 	})
 }
