@@ -8,10 +8,14 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 )
+
+// stuck is how long a server in this process has to end.
+const stuck = 3 * time.Second
 
 // local is both the transport to a server in this process, and that server's session.
 type local struct {
@@ -100,10 +104,18 @@ func (l *local) Close() {
 	l.mu.Lock()
 	l.end()
 	l.mu.Unlock()
-	l.work.Wait()
-	l.server.UnregisterSession(context.Background(), l.id)
-	if l.closed != nil {
-		l.closed()
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		l.work.Wait()
+		l.server.UnregisterSession(context.Background(), l.id)
+		if l.closed != nil {
+			l.closed()
+		}
+	}()
+	select {
+	case <-ended:
+	case <-time.After(stuck): // a goroutine cannot be killed, and must not keep the daemon from ending
 	}
 }
 
