@@ -9,6 +9,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"aura/runtime/wire"
 )
 
 // ownID starts the ids of the requests that the bridge repeats for itself, whose answers the client must not see.
@@ -139,7 +142,7 @@ func (l *ledger) abandon(reason string, all bool) []byte {
 	for _, id := range l.inOrder() {
 		if all || l.owed[id].again == nil {
 			l.settle([]byte(id))
-			out = appendError(out, []byte(id), internalError, reason)
+			out = appendError(out, []byte(id), mcp.INTERNAL_ERROR, reason)
 		}
 	}
 	for id := range l.asked {
@@ -201,12 +204,6 @@ func paramsOf[T any](message []byte) T {
 	return m.Params
 }
 
-const (
-	invalidRequest = -32600
-	internalError  = -32603
-)
-
 func appendError(out, id []byte, code int, message string) []byte {
-	quoted, _ := jsontext.AppendQuote(nil, message) // invalid UTF-8 is replaced
-	return fmt.Appendf(out, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`+"\n", id, code, quoted)
+	return append(wire.Errorf(code, "%s", message).Frame(id).Append(out), '\n')
 }

@@ -67,7 +67,7 @@ func followFixedPart(pattern string, strict bool, project string) string {
 	if strict && literalPrefix(rest) == rest {
 		folder, rest = path.Join(folder, rest), ""
 	}
-	if below, inside := within(project, folder); inside && !strict && project != "" {
+	if below, inside := config.Inside(project, folder); inside && !strict && project != "" {
 		folder, rest = project, path.Join(quoteGlob(below), rest)
 	}
 	return path.Join(quoteGlob(follow(folder)), rest)
@@ -105,7 +105,7 @@ func (g *glob) match(file string, place *Place) bool {
 	}
 	for _, anchors := range [][]string{g.anchors, place.anchors} {
 		for _, anchor := range anchors {
-			if below, inside := within(g.fold(anchor), file); inside && g.relative && doublestar.MatchUnvalidated(g.patterns[0], below) {
+			if below, inside := config.Inside(g.fold(anchor), file); inside && g.relative && doublestar.MatchUnvalidated(g.patterns[0], below) {
 				return true
 			}
 		}

@@ -112,18 +112,6 @@ func follow(path string) string {
 	return resolved
 }
 
-// within returns path relative to folder.
-func within(folder, path string) (string, bool) {
-	if path == folder {
-		return ".", true
-	}
-	folder = strings.TrimSuffix(folder, "/")
-	if len(path) > len(folder) && path[len(folder)] == '/' && path[:len(folder)] == folder {
-		return path[len(folder)+1:], true
-	}
-	return "", false
-}
-
 // foldCase makes a deny hold for every spelling that the usual file system takes for the same file.
 func foldCase(text string) string {
 	if runtime.GOOS == "darwin" {
@@ -141,7 +129,7 @@ func outsideTest(operand config.Text, values config.Values) (test, error) {
 	return func(v *value, place *Place) result {
 		files, outside := v.asPaths(place).real, 0
 		for _, file := range files {
-			if _, inside := within(folder, file); !inside {
+			if _, inside := config.Inside(folder, file); !inside {
 				outside++
 			}
 		}

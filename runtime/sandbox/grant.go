@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"aura/config"
 )
 
 // grant is a request with every symlink followed.
@@ -114,7 +116,8 @@ func resolve(path string) string {
 }
 
 func contains(folder, path string) bool {
-	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
+	_, inside := config.Inside(folder, path)
+	return inside
 }
 
 func within(folders []string, path string) bool {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"aura/config"
 	"aura/config/home"
 	"aura/config/walk"
 	"aura/runtime/launch"
@@ -79,7 +80,7 @@ func (f *Folders) Name(path string) string {
 
 // Show shortens an absolute path that is free of symlinks.
 func (f *Folders) Show(path string) string {
-	if rel, ok := below(f.base, path); ok {
+	if rel, ok := config.Inside(f.base, path); ok {
 		return rel
 	}
 	return path
@@ -87,7 +88,7 @@ func (f *Folders) Show(path string) string {
 
 // List walks the folder at place, leaving out aura's own state.
 func (f *Folders) List(ctx context.Context, place Place, options walk.Options) (walk.Listing, error) {
-	if state, ok := below(folded(place.Path()), folded(f.state)); ok {
+	if state, ok := config.Inside(folded(place.Path()), folded(f.state)); ok {
 		enter := options.Enter
 		options.Enter = func(dir string) bool { return folded(dir) != state && (enter == nil || enter(dir)) }
 	}
@@ -128,6 +129,6 @@ func (f *Folders) find(path string, folders []string, verb string) (Place, error
 	if err != nil {
 		return Place{}, Explain(folder, err)
 	}
-	rel, _ := below(folder, target)
+	rel, _ := config.Inside(folder, target)
 	return Place{Root: root, Rel: rel, Name: f.Show(target)}, nil
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"aura/config"
 )
 
 // maxLinks allows a chain of nine links that end at a missing file. os.Root refuses what is left of a longer one.
@@ -33,17 +35,9 @@ func follow(path string, links int) string {
 	return follow(filepath.Clean(target), links/2) // halving bounds the work on a loop of nested links
 }
 
-// below returns path relative to folder, if it is in that folder. Both are clean and absolute.
-func below(folder, path string) (string, bool) {
-	if path == folder {
-		return ".", true
-	}
-	return strings.CutPrefix(path, strings.TrimSuffix(folder, "/")+"/")
-}
-
 func holder(folders []string, path string) (string, bool) {
 	for _, folder := range folders {
-		if _, ok := below(folder, path); ok {
+		if _, ok := config.Inside(folder, path); ok {
 			return folder, true
 		}
 	}
@@ -52,7 +46,7 @@ func holder(folders []string, path string) (string, bool) {
 
 // within is below for what is forbidden, so it takes in every spelling that some file system finds equal.
 func within(folder, path string) bool {
-	_, ok := below(folded(folder), folded(path))
+	_, ok := config.Inside(folded(folder), folded(path))
 	return ok && folder != ""
 }
 

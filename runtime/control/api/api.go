@@ -15,15 +15,13 @@ import (
 
 	"aura/runtime/control"
 	"aura/runtime/token"
+	"aura/runtime/wire"
 )
 
 // Prefix is the path under which each operation is served by its name.
 const Prefix = "/api/v1/"
 
-const (
-	documentName = "openapi.json"
-	largestBody  = 64 << 20 // as for one MCP message
-)
+const documentName = "openapi.json"
 
 // Handler is the HTTP face of the table.
 type Handler struct {
@@ -107,7 +105,7 @@ func readInput(w http.ResponseWriter, r *http.Request, op control.Operation) (js
 	if r.URL.RawQuery != "" {
 		return nil, control.Errorf(control.Invalid, "a POST takes its arguments as a JSON body, not in the query")
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, largestBody))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, wire.MaxMessage))
 	if err != nil {
 		return nil, control.Errorf(control.Invalid, "the body cannot be read: %w", err)
 	}
