@@ -66,6 +66,7 @@ type Offer struct {
 	Served     string // the name that clients see
 	Full       string // that name before it was made safe and short
 	Definition jsontext.Value
+	Relays     bool // it only makes another call, which is gated itself, so it counts as read-only
 }
 
 // Tool is an offer that has been screened. One that is hidden or withheld is not listed, and a call to it is refused.
@@ -95,7 +96,7 @@ func (c *Checkpoint) Screen(spec *launch.Spec, offers []Offer) []*Tool {
 		tool := &block[i]
 		*tool = Tool{Offer: offer, Server: server.Name, owner: owner, ruling: c.policy.For(policy.Tool{
 			Server: server.Name, Name: offer.Name, Full: cmp.Or(offer.Full, offer.Served), Served: offer.Served,
-			ReadOnly: c.policy.Mode() == config.ModeSafe && readOnly(offer.Definition), Place: place,
+			ReadOnly: c.policy.Mode() == config.ModeSafe && (offer.Relays || readOnly(offer.Definition)), Place: place,
 		})}
 		usual, _ := tool.ruling.Usual()
 		tool.Hidden, tools[i] = usual.Action == config.Deny, tool

@@ -33,7 +33,7 @@ func needs(method string) string {
 
 // ask puts a request to the client in its own era, as part of the exchange.
 func (e *exchange) ask(ctx context.Context, method string, params jsontext.Value, from *upstream.Question) (jsontext.Value, error) {
-	able, need := e.capabilities(), needs(method)
+	able, need := e.capabilities(wire.Members(e.kept).Object("_meta")), needs(method)
 	switch {
 	case method == wire.ListRoots && !able.Has(need):
 		return supervisor.Roots(e.item.binding.project), nil

@@ -70,10 +70,10 @@ func (s *Session) begin(m *wire.Message, out Stream, modern bool) *exchange {
 	return nil
 }
 
-// capabilities returns what the client can do, as of this request.
-func (e *exchange) capabilities() wire.Object {
+// capabilities returns what the client can do, given the _meta of this request.
+func (e *exchange) capabilities(meta wire.Object) wire.Object {
 	if e.modern {
-		return wire.Members(e.kept).Object("_meta").Object(mcp.MetaKeyClientCapabilities)
+		return meta.Object(mcp.MetaKeyClientCapabilities)
 	}
 	return e.session.client.Load().capabilities
 }

@@ -5,7 +5,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/yosida95/uritemplate/v3"
 
 	"aura/runtime/gate"
@@ -113,12 +112,10 @@ func (u *setup) merge(wanted func(*binding) bool) *listing {
 func (u *setup) screen(b *binding, items []*item) {
 	catalogue := items[0].catalogue
 	if b.screened.catalogue != catalogue || !slices.EqualFunc(b.screened.tools, items, func(tool *gate.Tool, it *item) bool { return tool.Served == it.served }) {
-		offers := make([]gate.Offer, len(items))
+		offers, own := make([]gate.Offer, len(items)), u.session.caller.Own
 		for i, it := range items {
-			offers[i] = gate.Offer{Name: it.key, Served: it.served, Full: it.full, Definition: it.definition}
-			if own := u.session.caller.Own; own != nil && slices.Contains(own.Relays, it.key) {
-				offers[i].Definition = jsontext.Value(`{"annotations":{"readOnlyHint":true}}`)
-			}
+			relays := own != nil && slices.Contains(own.Relays, it.key)
+			offers[i] = gate.Offer{Name: it.key, Served: it.served, Full: it.full, Definition: it.definition, Relays: relays}
 		}
 		spec := b.spec
 		if b.lease.Catalogue() != catalogue { // what an earlier definition listed must not become this one's pins

@@ -75,7 +75,7 @@ func (e *exchange) admit(m *wire.Message) {
 		}
 		return nil
 	}
-	if e.mayElicit() {
+	if mayElicit(e.capabilities(m.Meta)) {
 		call.Elicit = func(ctx context.Context, params jsontext.Value) (jsontext.Value, error) {
 			return e.ask(ctx, wire.Elicit, params, nil)
 		}
@@ -108,9 +108,9 @@ func (e *exchange) admit(m *wire.Message) {
 	}
 }
 
-// mayElicit reports whether the client can show its user a form.
-func (e *exchange) mayElicit() bool {
-	declared := e.capabilities().Get("elicitation")
+// mayElicit reports whether a client can show its user a form.
+func mayElicit(capabilities wire.Object) bool {
+	declared := capabilities.Get("elicitation")
 	if declared.Kind() != '{' {
 		return false
 	}
