@@ -51,6 +51,7 @@ type View struct {
 	dir     string
 	changed func(*Snapshot)
 	gap     gap
+	retry   *time.Timer // of a reload that the gap has put off
 
 	// These are guarded by the lock of Views.
 	current *Snapshot
@@ -73,7 +74,7 @@ func (vs *Views) Open(ctx context.Context, dir string, env home.Env, begin func(
 	v.loading.Lock()
 	defer v.loading.Unlock()
 	first := v.look(ctx)
-	v.gap.note(first)
+	v.gap.delay(nil, first)
 	vs.mu.Lock()
 	vs.views[v], v.current, vs.byPlan[first.Plan] = true, first, first
 	vs.mu.Unlock()
@@ -83,7 +84,7 @@ func (vs *Views) Open(ctx context.Context, dir string, env home.Env, begin func(
 
 func (v *View) look(ctx context.Context) *Snapshot {
 	s := v.views.Look(ctx, v.dir, v.env)
-	if err := v.set.Watch(s.watch, s.read); err != nil {
+	if err := v.set.Watch(append(v.gap.patterns(), s.watch...), s.read); err != nil {
 		s.Notices = append(s.Notices, err.Error())
 	}
 	return s
@@ -105,14 +106,17 @@ func (v *View) Reload(dir string) *Snapshot {
 		return before
 	}
 	if dir != "" {
-		v.dir = dir
+		v.dir, v.gap = dir, gap{}
 	}
-	wasOpen := v.gap.open() // it may close while the files are read
+	if v.retry != nil {
+		v.retry.Stop()
+	}
+	marks := v.gap.mark()
 	after := v.look(vs.ctx)
-	if dir == "" && (wasOpen || v.gap.open()) && v.gap.bridges(before, after, func() { v.Reload("") }) {
+	if wait := v.gap.delay(marks, after); wait > 0 {
+		v.retry = time.AfterFunc(wait, func() { v.Reload("") })
 		return before
 	}
-	v.gap.note(after)
 	retired := v.swap(after)
 	if v.changed != nil {
 		v.changed(after)

@@ -1,0 +1,130 @@
+package view
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"aura/resolver"
+	"aura/runtime/launch"
+	"aura/runtime/watch"
+)
+
+// scene is one server whose key is the content of two files. It cannot start while either is gone.
+type scene struct {
+	t    *testing.T
+	a, b string
+	gap  gap
+}
+
+func (s *scene) write(path, text string) {
+	s.t.Helper()
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *scene) remove(path string) {
+	s.t.Helper()
+	if err := os.Remove(path); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *scene) read() *Snapshot {
+	server := &resolver.Server{Name: "db"}
+	snapshot := &Snapshot{Plan: &resolver.Plan{Servers: []*resolver.Server{server}}, watch: []string{watch.Literal(s.a), watch.Literal(s.b)}}
+	a, errA := os.ReadFile(s.a)
+	b, errB := os.ReadFile(s.b)
+	if errA == nil && errB == nil {
+		snapshot.launches = map[string]launched{"db": {spec: &launch.Spec{Server: server, Key: string(a) + "/" + string(b)}}}
+	}
+	return snapshot
+}
+
+func (s *scene) reload(want time.Duration) {
+	s.t.Helper()
+	s.reloadWith(s.read, want)
+}
+
+func (s *scene) reloadWith(read func() *Snapshot, want time.Duration) {
+	s.t.Helper()
+	before := s.gap.mark()
+	if got := s.gap.delay(before, read()); got != want {
+		s.t.Fatalf("the reload is put off for %s, want %s", got, want)
+	}
+}
+
+func TestARestartWaitsForAHalfDoneSave(t *testing.T) {
+	for name, play := range map[string]func(s *scene){
+		"a whole save does not wait": func(s *scene) {
+			s.write(s.a, "new")
+			s.reload(0)
+		},
+		"a file that stays empty waits once": func(s *scene) {
+			s.write(s.a, "")
+			s.reload(gapGrace)
+			time.Sleep(gapGrace - time.Second)
+			s.reload(time.Second)
+			time.Sleep(time.Second)
+			s.reload(0)
+			s.write(s.b, "new")
+			s.reload(0)
+		},
+		"emptied just after it was read": func(s *scene) {
+			s.reloadWith(func() *Snapshot {
+				defer s.write(s.a, "")
+				return s.read()
+			}, 0)
+			s.reload(gapGrace)
+		},
+		"emptied and filled during one look": func(s *scene) {
+			s.reloadWith(func() *Snapshot {
+				s.write(s.a, "")
+				defer s.write(s.a, "a\n")
+				return s.read()
+			}, gapGrace)
+			s.reload(0)
+		},
+		"gone, and then back but still empty": func(s *scene) {
+			s.remove(s.a)
+			s.reload(0)
+			s.write(s.a, "")
+			s.reload(gapGrace)
+			s.write(s.a, "a")
+			s.reload(0)
+		},
+		"one file after another": func(s *scene) {
+			s.write(s.a, "")
+			s.reload(gapGrace)
+			time.Sleep(gapGrace)
+			s.write(s.a, "a")
+			s.write(s.b, "")
+			s.reload(gapGrace)
+		},
+		"a file that never rests": func(s *scene) {
+			restless := func() *Snapshot {
+				snapshot := s.read()
+				s.write(s.a, snapshot.Specs()[0].Key)
+				return snapshot
+			}
+			s.write(s.a, "new")
+			s.reloadWith(restless, gapGrace)
+			time.Sleep(gapGrace)
+			s.reloadWith(restless, 0)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				dir := t.TempDir()
+				s := &scene{t: t, a: filepath.Join(dir, "a"), b: filepath.Join(dir, "b")}
+				s.write(s.a, "a")
+				s.write(s.b, "b")
+				s.reload(0)
+				play(s)
+			})
+		})
+	}
+}
