@@ -1,0 +1,140 @@
+package marketplace
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"aura/config/atomicfile"
+	"aura/config/diag"
+	"aura/config/jsonc"
+	"aura/config/textfile"
+	"aura/schemas"
+)
+
+// maxItemSize bounds the file of one entry.
+const maxItemSize = 8 << 20
+
+// entryFile is what Build keeps of one entry's file. Its parsed form is many times larger.
+type entryFile struct {
+	path string
+	kind Kind // of its folder
+
+	faults diag.List
+	name   string // empty if the file gives none
+	at     diag.Position
+	line   []byte // in the built file
+	needs  []namedAt
+}
+
+// namedAt is a dependency that is given by its bare name.
+type namedAt struct {
+	name string
+	at   diag.Position
+}
+
+// entryRules are what every entry's file is checked with.
+type entryRules struct {
+	schema *jsonc.Schema
+	mark   *regexp.Regexp
+}
+
+func newEntryRules() entryRules {
+	item := struct {
+		Dialect     string         `json:"$schema"`
+		Ref         string         `json:"$ref"`
+		Definitions jsontext.Value `json:"definitions"`
+	}{Ref: "#/definitions/item"}
+	_ = json.Unmarshal(schemas.Marketplace(), &item) // the schema is part of the program
+	source, _ := json.Marshal(item)
+	return entryRules{jsonc.NewSchema(source, nil), regexp.MustCompile(`\[([A-Z][A-Z0-9_]+)\]`)}
+}
+
+func (f *entryFile) fail(at diag.Position, code, hint, format string, args ...any) {
+	f.faults = append(f.faults, diag.Errorf(at, code, format, args...).WithHint(hint))
+}
+
+func (f *entryFile) read(rules entryRules) {
+	data, err := textfile.Read(f.path, maxItemSize)
+	if err != nil {
+		f.fail(diag.Start(f.path), "unreadable", "", "cannot read the file: %s", atomicfile.Cause(err))
+		return
+	}
+	doc, faults := jsonc.Parse(f.path, data)
+	if doc != nil {
+		faults = append(faults, rules.schema.Check(doc.Root)...)
+	}
+	if f.faults = faults; faults.HasErrors() {
+		return
+	}
+	root, id := doc.Root, doc.Root.Get("id")
+	if f.at = id.Position(); !validID(id.Str()) { // the schema has checked its characters
+		f.fail(f.at, "bad-entry", "", "an id may have at most %d bytes, and may not end in a slash", maxID)
+		return
+	}
+	if stated := root.Get("type"); Kind(stated.Str()) != f.kind {
+		f.fail(stated.Position(), "wrong-folder", "move the file, or change its type", "this folder is for entries of type %q", f.kind)
+	}
+	f.name, f.line = nameOf(id.Str()), builtLine(root)
+	entry, err := readItem(f.line)
+	if err != nil {
+		f.fail(f.at, "bad-entry", "", "the entry %q cannot be used: %s", f.name, plainly(err))
+		return
+	}
+	for _, terms := range append([]*jsonc.Node{root}, root.Get("versions").Items()...) {
+		f.checkTerms(rules, terms, entry)
+		for _, needed := range terms.Get("dependencies").Members() {
+			if !strings.ContainsAny(needed.Name(), "/:") {
+				f.needs = append(f.needs, namedAt{needed.Name(), needed.KeyPosition()})
+			}
+		}
+	}
+}
+
+func builtLine(item *jsonc.Node) []byte {
+	line := fmt.Appendf(nil, `{"id":%s`, item.Get("id").JSON())
+	for _, member := range item.Members() {
+		if member.Name() != "id" && member.Name() != "$schema" {
+			line = fmt.Appendf(line, ",%s:%s", member.Key.JSON(), member.JSON())
+		}
+	}
+	return append(line, '}')
+}
+
+// checkTerms finds the mistakes that would otherwise show only when somebody installs the entry.
+func (f *entryFile) checkTerms(rules entryRules, terms *jsonc.Node, entry *Entry) {
+	ranges := append([]*jsonc.Node{terms.Get("requires", "aura"), terms.Get("requires", "node")}, terms.Get("dependencies").Members()...)
+	for _, within := range ranges {
+		if !ValidRange(within.Str()) {
+			f.fail(within.Position(), "bad-range", "write it as ^1.2 or >=1.2 <2", "%q is not a range of versions", within.Str())
+		}
+	}
+	if entry.Kind != Server {
+		return
+	}
+	var inputs []string
+	for _, release := range entry.Releases {
+		for _, input := range release.Inputs {
+			if input.Default != "["+input.Name+"]" { // else no field declares it
+				inputs = append(inputs, input.Name)
+			}
+		}
+	}
+	check := func(n *jsonc.Node) {
+		for _, match := range rules.mark.FindAllStringSubmatch(n.Str(), -1) {
+			if !slices.Contains(inputs, match[1]) {
+				f.faults = append(f.faults, diag.Warningf(n.PositionOf(match[0]), "unknown-input", "%s names no input, so it stays as it is", match[0]).
+					WithHint(diag.DidYouMean(match[1], inputs), `declare it under "auth.fields"`))
+			}
+		}
+	}
+	for _, part := range []*jsonc.Node{terms.Get("install"), terms.Get("access")} {
+		if part != nil {
+			part.Walk(check)
+		}
+	}
+}
