@@ -14,6 +14,8 @@ const (
 	maxQueued = 4 * MaxMessage
 	// congested is how much may wait before what can be dropped, such as progress, should be.
 	congested = 1 << 20
+	// queueBlock is the size of the blocks that messages wait in.
+	queueBlock = 64 << 10
 )
 
 // ErrNotReading says that a peer has left too much unread.
@@ -30,7 +32,7 @@ type Writer struct {
 	mu      sync.Mutex
 	line    []byte
 	written int
-	queue   []byte
+	queue   [][]byte      // in blocks, so that it grows without being copied
 	waiting int           // the size of queue and of what is being written
 	drained chan struct{} // nil while nothing waits
 	err     error
@@ -54,19 +56,22 @@ func NewWriter(to io.Writer, failed func(error)) *Writer {
 func (w *Writer) Write(frame Frame) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.err == nil && w.waiting > maxQueued {
+	size := frame.Size() + 1
+	if w.err == nil && w.drained != nil && w.waiting+size > maxQueued {
 		w.fail(ErrNotReading)
 	}
 	if w.err != nil {
 		return w.err
 	}
 	if w.drained != nil {
-		before := len(w.queue)
-		w.queue = append(frame.Append(w.queue), '\n')
-		w.waiting += len(w.queue) - before
+		for _, part := range frame {
+			w.enqueue(part)
+		}
+		w.enqueue([]byte{'\n'})
+		w.waiting += size
 		return nil
 	}
-	if size := frame.Size() + 1; size > ownBuffer {
+	if size > ownBuffer {
 		w.line = Borrow(size)
 	}
 	w.line, w.written = append(frame.Append(w.line[:0]), '\n'), 0
@@ -74,7 +79,7 @@ func (w *Writer) Write(frame Frame) error {
 		_ = w.raw.Write(w.try)
 	}
 	if w.written < len(w.line) {
-		w.queue, w.waiting, w.drained, w.line = w.line, len(w.line), make(chan struct{}), nil
+		w.queue, w.waiting, w.drained, w.line = [][]byte{w.line}, len(w.line), make(chan struct{}), nil
 		go w.drain(w.written)
 	} else if cap(w.line) > ownBuffer {
 		Return(w.line)
@@ -83,16 +88,29 @@ func (w *Writer) Write(frame Frame) error {
 	return nil
 }
 
+func (w *Writer) enqueue(data []byte) {
+	for len(data) > 0 {
+		if n := len(w.queue); n == 0 || len(w.queue[n-1]) == cap(w.queue[n-1]) {
+			w.queue = append(w.queue, make([]byte, 0, queueBlock))
+		}
+		last := &w.queue[len(w.queue)-1]
+		fits := min(len(data), cap(*last)-len(*last))
+		*last, data = append(*last, data[:fits]...), data[fits:]
+	}
+}
+
 // drain writes the queue, of which the first bytes may have been written already.
 func (w *Writer) drain(written int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for ; len(w.queue) > 0; written = 0 {
-		data := w.queue
-		w.queue = nil
+		data := w.queue[0]
+		w.queue[0], w.queue = nil, w.queue[1:]
 		w.mu.Unlock()
 		_, err := w.to.Write(data[written:])
-		Return(data)
+		if cap(data) != queueBlock { // in the pool, such a block would only displace a larger buffer
+			Return(data)
+		}
 		w.mu.Lock()
 		w.waiting -= len(data)
 		if err != nil && w.err == nil {
