@@ -89,3 +89,11 @@ func TestANameCannotLeaveTheLogFolder(t *testing.T) {
 		t.Error("two projects of one name share a log")
 	}
 }
+
+func TestShortLinesDoNotCarryAFilePastItsSize(t *testing.T) {
+	w, _ := open(t)
+	_, _ = w.Write([]byte(strings.Repeat("x\n", 60_000)))
+	if info, err := os.Stat(w.Path + ".1"); err != nil || info.Size() > serverlog.MaxFile*11/10 {
+		t.Errorf("got %v, %v", info, err)
+	}
+}

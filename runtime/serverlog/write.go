@@ -21,6 +21,9 @@ const (
 	// MaxLine is where a line is cut.
 	MaxLine = 8 << 10
 
+	// maxBatch is how much is written at once, and so about how far a file can pass MaxFile.
+	maxBatch = 32 << 10
+
 	lastLines  = 12
 	lastWidth  = 500
 	timeLayout = "2006-01-02T15:04:05.000Z"
@@ -54,6 +57,10 @@ func (w *Writer) Write(p []byte) (int, error) {
 		w.partial = append(w.partial, piece[:min(len(piece), 2*MaxLine-len(w.partial))]...)
 		if piece[len(piece)-1] == '\n' {
 			batch = w.endLine(batch, stamp)
+		}
+		if len(batch) >= maxBatch {
+			w.store(batch)
+			batch = batch[:0]
 		}
 	}
 	w.store(batch)

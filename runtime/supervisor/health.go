@@ -48,10 +48,10 @@ func (r *run) failed(err error, readyAt, began time.Time) (pause time.Duration, 
 	trouble.err, trouble.failed = err, trouble.failures >= attempts || time.Since(began) > retryWithin
 	pause = firstPause << min(trouble.failures-1, attempts)
 	if trouble.failed {
-		pause = min(failedPause<<min(max(trouble.failures-attempts, 0), 8), longestWait)
+		pause = failedPause << min(max(trouble.failures-attempts, 0), 8)
 		s.run, s.fault = nil, err
 	}
-	pause += rand.N(pause / 2)
+	pause = min(pause+rand.N(pause/2), longestWait)
 	trouble.until = time.Now().Add(pause)
 	s.ready.Store(nil)
 	s.called.Store(false)
