@@ -54,7 +54,7 @@ func (h *Host) record(event supervisor.Event) {
 	switch {
 	case event.Err != nil:
 		// Its last lines are in the log already.
-		cause, _, _ := strings.Cut(h.masker.String(event.Err.Error()), lastLines)
+		cause, _, _ := strings.Cut(h.masker.String(event.Err.Error()), upstream.LastLines)
 		h.log.Warn("a server has ended", "server", event.Spec.Server.Name, "project", event.Spec.Owner, "state", event.State, "cause", cause)
 		if text = "failed: " + cause; event.State == supervisor.Starting {
 			text = cause + "; trying again"

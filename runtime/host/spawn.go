@@ -3,11 +3,9 @@ package host
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"aura/marketplace/store"
 	"aura/runtime/launch"
@@ -15,10 +13,8 @@ import (
 	"aura/runtime/process"
 	"aura/runtime/sandbox"
 	"aura/runtime/serverlog"
+	"aura/runtime/upstream"
 )
-
-// lastLines stands between how a process ended and what it last printed.
-const lastLines = "; its last lines of stderr:\n"
 
 // spawn starts a server's process: installed if it is a package, and confined if it declares access.
 func (h *Host) spawn(ctx context.Context, spec *launch.Spec) (*child, error) {
@@ -86,7 +82,7 @@ func (c *child) Wait() error {
 	err := c.Child.Wait()
 	c.stderr.Flush()
 	if last := c.stderr.Last(); len(last) > 0 {
-		return errors.New(err.Error() + lastLines + strings.Join(last, "\n"))
+		return &upstream.Exit{Cause: err, Lines: last}
 	}
 	return err
 }
@@ -105,4 +101,11 @@ func (h *Host) note(spec *launch.Spec, text string) {
 	log := h.logOf(spec)
 	log.Echo = nil
 	fmt.Fprintln(log, "[aura]", text)
+}
+
+// keep adds a message of a server's to its log.
+func (h *Host) keep(spec *launch.Spec, message []byte) {
+	log := h.logOf(spec)
+	_, _ = log.Write(message)
+	log.Flush()
 }

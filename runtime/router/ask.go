@@ -159,7 +159,7 @@ func (f *forwarding) supply(result wire.Object) {
 			f.Fail(fmt.Errorf("it needs input that the client did not give: %w", err))
 			return
 		}
-		responses = responses.With(member.Name(), response)
+		responses = append(responses, wire.Object{}.With(member.Name(), response)...)
 	}
 	params := wire.Members(f.params).Without("inputResponses").With("requestState", result.Get("requestState"))
 	if len(responses) > 0 {

@@ -155,3 +155,9 @@ func TestAnOldClientIsSparedWhatItWouldRefuse(t *testing.T) {
 	answer := c.Call("fx__result", `{"json":"\"content\":[],\"structuredContent\":[1.0]"}`)
 	same(t, string(answer.Result), `{"content":[{"type":"text","text":"[1.0]"}]}`)
 }
+
+func TestAServerMayAskForInputAHundredTimes(t *testing.T) {
+	c := newWorld(t, fixture(t, "fx", "-era", "new")).client(rawclient.Old, "")
+	same(t, c.Call("fx__ask", `{"method":"roots/list","steps":100}`).Text(), "satisfied")
+	holds(t, c.Call("fx__ask", `{"method":"roots/list","steps":101}`).Line, "more than 100 times")
+}

@@ -2,6 +2,7 @@ package router
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
@@ -139,8 +140,19 @@ func (e *exchange) send(conn *upstream.Conn, params, meta, extra wire.Object, ro
 	return true
 }
 
-// Fail implements [upstream.Listener].
+// Fail answers with an error that names the server.
 func (e *exchange) Fail(err error) { e.refuse(e.session.failure(e.item.binding.server.Name, err)) }
+
+// Fail implements [upstream.Listener].
+func (f *forwarding) Fail(err error) {
+	b := f.item.binding
+	if _, late := errors.AsType[upstream.TimedOut](err); late {
+		err = fmt.Errorf(`%w; if it needs longer, raise its "timeout"`, err)
+	} else if ended, ok := errors.AsType[*upstream.Exit](err); ok && b.lease.Mixed() { // they may be about another client
+		err = fmt.Errorf("%w; other clients share it, so its last lines are only in `aura logs %s`", ended.Cause, b.server.Name)
+	}
+	f.exchange.Fail(err)
+}
 
 // Progress implements [upstream.Listener].
 func (e *exchange) Progress(m *wire.Message) {
@@ -180,7 +192,9 @@ func (f *forwarding) relayError(m *wire.Message) {
 	}
 	switch code := m.Err().Code; {
 	case f.method == wire.ReadResource && f.modern != f.conn.Modern() && code == from:
-		failure = wire.Members(failure).With("code", wire.Encode(to)).Value()
+		if members := wire.Members(failure); members != nil {
+			failure = members.With("code", wire.Encode(to)).Value()
+		}
 	case f.method == wire.Complete && code == mcp.METHOD_NOT_FOUND:
 		f.result(wire.Object{}.With("completion", jsontext.Value(`{"values":[]}`))) // aura has said that it completes
 		return
@@ -202,7 +216,7 @@ func (f *forwarding) translate(result wire.Object) (_ wire.Object, changed bool)
 	case !f.modern && modern:
 		result = result.Without("resultType", "ttlMs", "cacheScope")
 		if data := result.Get("structuredContent"); data != nil && data.Kind() != '{' { // the older era allows only objects
-			if result = result.Without("structuredContent"); len(wire.Elements(result.Get("content"))) == 0 {
+			if result = result.Without("structuredContent"); len(wire.FirstElements(result.Get("content"), 1)) == 0 {
 				result = result.With("content", textContent(string(data)).Get("content"))
 			}
 		}

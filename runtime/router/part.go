@@ -17,6 +17,9 @@ import (
 	"aura/runtime/wire"
 )
 
+// maxWarnings is how many faults in one server's lists are shown.
+const maxWarnings = 100
+
 // part is one server's catalogue, read and filtered. It never changes, and sessions share it.
 type part struct {
 	entries  [upstream.Kinds][]entry
@@ -79,6 +82,9 @@ func readPart(server *resolver.Server, catalogue *upstream.Catalogue, seed mapha
 			}
 			seen[key], p.entries[kind] = true, append(p.entries[kind], it)
 		}
+	}
+	if more := len(p.warnings) - maxWarnings; more > 0 {
+		p.warnings = append(slices.Clone(p.warnings[:maxWarnings]), fmt.Sprintf("and %d more warnings about its lists", more))
 	}
 	return p
 }

@@ -18,6 +18,8 @@ const (
 	aliasPrefix = "aura+mcp://"
 	// maxLinks is how many links to unlisted resources a session remembers. Further ones become aliases.
 	maxLinks = 10_000
+	// linkDepth is how deep the protocol puts a URI: in the resource of the content of a prompt's message.
+	linkDepth = 2
 )
 
 func alias(server, uri string) string { return aliasPrefix + url.PathEscape(server) + "/" + uri }
@@ -124,26 +126,22 @@ func (f *forwarding) relink(result wire.Object) (wire.Object, bool) {
 		if !bytes.Contains(list, []byte(`"uri"`)) || member == "contents" && f.item.served == f.item.key {
 			continue
 		}
-		blocks, changed := wire.Elements(list), false
-		for i, block := range blocks {
-			if relinked := f.relinkBlock(wire.Members(block)); relinked != nil {
-				blocks[i], changed = relinked, true
-			}
-		}
-		if changed {
-			return result.With(member, wire.Array(blocks)), true
+		if relinked := wire.Replace(list, func(block jsontext.Value) jsontext.Value { return f.relinkBlock(block, 0) }); relinked != nil {
+			return result.With(member, relinked), true
 		}
 	}
 	return result, false
 }
 
 // relinkBlock returns nil if the block can stay as it is.
-func (f *forwarding) relinkBlock(block wire.Object) jsontext.Value {
+func (f *forwarding) relinkBlock(value jsontext.Value, depth int) jsontext.Value {
+	if value.Kind() != '{' || depth > linkDepth {
+		return nil
+	}
+	block := wire.Members(value)
 	for _, inner := range []string{"content", "resource"} {
-		if value := block.Get(inner); value.Kind() == '{' {
-			if relinked := f.relinkBlock(wire.Members(value)); relinked != nil {
-				return block.With(inner, relinked).Value()
-			}
+		if relinked := f.relinkBlock(block.Get(inner), depth+1); relinked != nil {
+			return block.With(inner, relinked).Value()
 		}
 	}
 	if uri := block.Text("uri"); uri != "" {

@@ -56,7 +56,7 @@ func (s *Session) askRoots() {
 			return
 		}
 		var folders []string
-		for _, root := range wire.Elements(wire.Members(result).Get("roots")) {
+		for root := range wire.Each(wire.Members(result).Get("roots")) {
 			if address, err := url.Parse(wire.Members(root).Text("uri")); err == nil && address.Scheme == "file" {
 				folders = append(folders, address.Path)
 			}

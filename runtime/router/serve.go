@@ -90,6 +90,7 @@ type batch struct {
 
 	mu      sync.Mutex
 	due     int
+	size    int // of answers
 	answers []jsontext.Value
 }
 
@@ -103,6 +104,10 @@ func (b *batch) Reply(frame wire.Frame) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if frame != nil {
+		if b.size+frame.Size() > wire.MaxMessage {
+			frame = wire.Errorf(internalError, "this request was answered, but the answers to its batch are larger than the limit of 64 MiB").Frame(frame.ID())
+		}
+		b.size += frame.Size()
 		b.answers = append(b.answers, frame.Bytes())
 	}
 	if b.due--; b.due == 0 && len(b.answers) > 0 {

@@ -196,8 +196,5 @@ func (u *setup) binding(name string) *binding {
 // failure says what went wrong with a server, with no secret in it.
 func (s *Session) failure(server string, err error) *wire.Error {
 	text := fmt.Sprintf("server %q: %v", server, err)
-	if _, late := errors.AsType[upstream.TimedOut](err); late {
-		text += `; if it needs longer, raise its "timeout"`
-	}
 	return wire.Errorf(internalError, "%s", s.router.options.Gate.Masker().String(text))
 }

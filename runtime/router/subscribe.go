@@ -70,7 +70,7 @@ func (e *exchange) follow(served string) *wire.Error {
 		return refusal
 	}
 	s.mu.Lock()
-	if len(s.subscriptions) >= maxSubscriptions {
+	if len(s.subscriptions) >= maxSubscriptions && s.subscriptions[served] == nil {
 		s.mu.Unlock()
 		return wire.Errorf(invalidParams, "this client has %d subscriptions already", maxSubscriptions)
 	}
@@ -158,9 +158,14 @@ func (e *exchange) listen(m *wire.Message) {
 		return
 	}
 	s, asked := e.session, wire.Members(m.Body.Get("notifications").Clone())
+	uris := wire.FirstElements(asked.Get("resourceSubscriptions"), maxSubscriptions+1)
+	if len(uris) > maxSubscriptions {
+		e.refuse(wire.Errorf(invalidParams, "a client may subscribe to %d resources, and this request names more", maxSubscriptions))
+		return
+	}
 	grant := func() {
 		granted := &interest{acknowledged: make(chan struct{})}
-		for _, uri := range wire.Elements(asked.Get("resourceSubscriptions")) {
+		for _, uri := range uris {
 			if e.follow(wire.Text(uri)) == nil {
 				granted.uris = append(granted.uris, wire.Text(uri))
 			}

@@ -107,6 +107,7 @@ func (s *slot) prime(conn *upstream.Conn) {
 func (r *run) Notified(m *wire.Message, during *upstream.Call) {
 	r.mu.Lock()
 	var peers []Peer
+	unclaimed := false
 	switch {
 	case r.outdate(m.Method):
 	case m.Method == wire.ResourceUpdated:
@@ -120,13 +121,28 @@ func (r *run) Notified(m *wire.Message, during *upstream.Call) {
 				}
 			}
 		}
+	case during == nil && r.slot.key.holder == "":
+		peers = r.soleCaller()
+		unclaimed = len(peers) == 0
 	default:
 		peers = r.audience(during)
 	}
 	r.mu.Unlock()
+	if unclaimed && r.options.Log != nil {
+		r.options.Log(r.spec, m.Data)
+	}
 	for _, peer := range peers {
 		peer.Notified(m)
 	}
+}
+
+// soleCaller returns the audience of a shared server's message that names no call. It may be about a call that has
+// ended, so the calls in flight do not say whose it is: it is a client's only if no other has ever called.
+func (r *run) soleCaller() []Peer {
+	if r.slot.mixed.Load() {
+		return nil
+	}
+	return slices.DeleteFunc(r.audience(nil), func(peer Peer) bool { return peer.Lease() != r.slot.caller.Load() })
 }
 
 // Asked implements [upstream.Handler]. A shared server's request is put to a client only if it is known whose it is.
@@ -150,19 +166,17 @@ func (r *run) Asked(q *upstream.Question, during *upstream.Call) {
 // audience returns who a message is for: the call that it came in, else the latest call of each client that has
 // one in flight, else every client.
 func (r *run) audience(during *upstream.Call) []Peer {
-	calls := []*upstream.Call{during}
-	if during == nil && r.conn != nil {
-		calls = r.conn.InFlight()
-		slices.SortFunc(calls, func(a, b *upstream.Call) int { return b.Compare(a) })
-	}
 	var peers []Peer
-	for _, call := range calls {
-		if call == nil {
-			continue
-		}
+	add := func(call *upstream.Call) (more bool) {
 		if peer, ok := call.Listener.(Peer); ok && !slices.ContainsFunc(peers, func(p Peer) bool { return p.Lease() == peer.Lease() }) {
 			peers = append(peers, peer)
 		}
+		return len(peers) == 0 || len(peers) < len(r.slot.leases)
+	}
+	if during != nil {
+		add(during)
+	} else if r.conn != nil {
+		r.conn.InFlight(add)
 	}
 	if len(peers) == 0 && r.slot.run == r {
 		for _, lease := range r.slot.leases {

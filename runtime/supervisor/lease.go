@@ -99,9 +99,16 @@ func (l *Lease) Ready() *upstream.Conn {
 
 // Use says that a call is about to be dispatched, so that the process may now hold the client's state.
 func (l *Lease) Use() {
-	l.slot.called.Store(true)
-	l.slot.listed.Store(false)
+	s := l.slot
+	s.called.Store(true)
+	s.listed.Store(false)
+	if s.key.holder == "" && !s.mixed.Load() && !s.caller.CompareAndSwap(nil, l) && s.caller.Load() != l {
+		s.mixed.Store(true)
+	}
 }
+
+// Mixed reports whether the server is shared and more than one client has called it.
+func (l *Lease) Mixed() bool { return l.slot.mixed.Load() }
 
 // Launch starts the server, and does not wait.
 func (l *Lease) Launch() {

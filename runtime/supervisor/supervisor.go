@@ -27,6 +27,8 @@ type Options struct {
 	CacheDir string
 	// OnEvent is told of each change of state, with no lock held. It may be nil.
 	OnEvent func(Event)
+	// Log is given a shared server's notification that no client may have, with no lock held. It may be nil.
+	Log func(spec *launch.Spec, message []byte)
 	// Idle is zero for DefaultIdle.
 	Idle time.Duration
 }

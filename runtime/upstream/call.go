@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +14,28 @@ import (
 	"aura/runtime/wire"
 )
 
-// maxInFlight is how many calls one server may owe an answer to.
+// maxInFlight is how many calls of one purpose a server may owe an answer to.
 const maxInFlight = 10_000
+
+// purpose is what a call is for. Each is counted apart, so that none can crowd out another.
+type purpose int
+
+const (
+	forClient purpose = iota
+	forAura
+	forSubscription // it stays open, and each client's number is limited where it subscribes
+	purposes
+)
+
+func (call *Call) purpose() purpose {
+	if _, own := call.Listener.(*waiter); !own {
+		return forClient
+	}
+	if call.Method == wire.Listen {
+		return forSubscription
+	}
+	return forAura
+}
 
 // ErrNotSent says that the connection had ended, so the call may be made on another.
 var ErrNotSent = errors.New("its connection had ended")
@@ -31,9 +50,10 @@ type Call struct {
 	Timeout  time.Duration  // zero means none
 	Listener Listener
 
-	conn     *Conn
-	id       int64
-	deadline time.Time
+	conn         *Conn
+	id           int64
+	deadline     time.Time
+	older, newer *Call // among the clients' calls in flight
 }
 
 // Listener gets one Answer or one Fail, unless the call is cancelled. Its methods must not block,
@@ -44,16 +64,14 @@ type Listener interface {
 	Progress(*wire.Message)
 }
 
-// Compare orders the calls of one connection by when they were sent.
-func (call *Call) Compare(other *Call) int { return cmp.Compare(call.id, other.id) }
-
 // Send makes a call in the server's era. After an error, its listener is told nothing.
 func (c *Conn) Send(call *Call) error { return c.sendAs(call, "") }
 
 // sendAs is Send under a version that has not been settled yet.
 func (c *Conn) sendAs(call *Call, version string) error {
+	purpose := call.purpose()
 	c.mu.Lock()
-	if c.Err() != nil || len(c.calls) >= maxInFlight {
+	if c.Err() != nil || purpose != forSubscription && c.owed[purpose] >= maxInFlight {
 		defer c.mu.Unlock()
 		if c.Err() != nil {
 			return ErrNotSent
@@ -61,6 +79,11 @@ func (c *Conn) sendAs(call *Call, version string) error {
 		return fmt.Errorf("it has not answered %d earlier calls", maxInFlight)
 	}
 	c.lastID++
+	if c.owed[purpose]++; purpose == forClient {
+		if call.older, c.latest = c.latest, call; call.older != nil {
+			call.older.newer = call
+		}
+	}
 	call.conn, call.id, c.calls[c.lastID] = c, c.lastID, call
 	call.renew()
 	if version == "" && call.Method != wire.Initialize {

@@ -14,8 +14,8 @@ import (
 	"aura/runtime/wire"
 )
 
-// maxPages is how many pages of one list are read.
-const maxPages = 10_000
+// maxPages and maxItems are how much of one list is read.
+const maxPages, maxItems = 10_000, 100_000
 
 // Kind is one of the four lists.
 type Kind int
@@ -112,13 +112,18 @@ func (c *Conn) withhold(tools *List) {
 	if !picky || !c.Modern() {
 		return
 	}
+	var warnings []string
+	if tools.Warning != "" {
+		warnings = append(warnings, tools.Warning)
+	}
 	tools.Items = slices.DeleteFunc(slices.Clone(tools.Items), func(tool jsontext.Value) bool {
 		err := carrier.Unfit(tool)
 		if err != nil {
-			tools.Warning = strings.TrimPrefix(fmt.Sprintf("%s; tool %q is withheld: %v", tools.Warning, wire.Members(tool).Text("name"), err), "; ")
+			warnings = append(warnings, fmt.Sprintf("tool %q is withheld: %v", wire.Members(tool).Text("name"), err))
 		}
 		return err != nil
 	})
+	tools.Warning = strings.Join(warnings, "; ")
 }
 
 func (c *Conn) list(ctx context.Context, kind Kind) (List, error) {
@@ -130,6 +135,10 @@ func (c *Conn) list(ctx context.Context, kind Kind) (List, error) {
 	listing := kind.Listing()
 	var list List
 	var params wire.Object
+	stop := func(why string) (List, error) {
+		list.Warning = fmt.Sprintf("%s %s, so aura stopped reading it", listing.Method, why)
+		return list, nil
+	}
 	for seen, size := map[string]bool{}, 0; ; {
 		page, err := c.Do(ctx, listing.Method, params)
 		if refusal, ok := errors.AsType[*wire.Error](err); ok && refusal.Code == mcp.METHOD_NOT_FOUND {
@@ -137,17 +146,21 @@ func (c *Conn) list(ctx context.Context, kind Kind) (List, error) {
 		} else if err != nil {
 			return list, fmt.Errorf("%s failed: %w", listing.Method, err)
 		}
-		list.Items = append(list.Items, wire.Elements(page.Body.Get(listing.Member))...)
+		if size += len(page.Data); size > wire.MaxMessage {
+			return stop("is larger than 64 MiB")
+		}
+		list.Items = append(list.Items, wire.FirstElements(page.Body.Get(listing.Member), maxItems+1-len(list.Items))...)
 		cursor := page.Body.Get("nextCursor")
-		switch size += len(page.Result); {
+		switch {
+		case len(list.Items) > maxItems:
+			list.Items = list.Items[:maxItems]
+			return stop(fmt.Sprintf("is longer than %d items", maxItems))
 		case cursor.Kind() != '"' || len(cursor) == 2:
 			return list, nil
 		case seen[string(cursor)]:
-			list.Warning = fmt.Sprintf("%s repeats a cursor, so aura stopped reading it", listing.Method)
-			return list, nil
-		case len(seen) >= maxPages || size > wire.MaxMessage:
-			list.Warning = fmt.Sprintf("%s is longer than %d pages or 64 MiB, so aura stopped reading it", listing.Method, maxPages)
-			return list, nil
+			return stop("repeats a cursor")
+		case len(seen)+1 >= maxPages:
+			return stop(fmt.Sprintf("is longer than %d pages", maxPages))
 		}
 		seen[string(cursor)], params = true, wire.Object{}.With("cursor", cursor)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -28,7 +29,9 @@ type Conn struct {
 	version   string // what the handshake settled on
 	lastID    int64
 	calls     map[int64]*Call
-	holds     int // calls that are between two rounds
+	latest    *Call         // of the clients' calls
+	owed      [purposes]int // how many of calls are for each purpose
+	holds     int           // calls that are between two rounds
 	questions map[string]*Question
 	watching  map[string]*Call // the stateless era's subscriptions, by URI
 	timer     *time.Timer      // one for all calls, since a timer for each would wake the scheduler at every call
@@ -87,21 +90,15 @@ func (c *Conn) Close() {
 	c.closing.Do(c.transport.Close)
 }
 
-// InFlight returns the clients' calls that wait for an answer.
-func (c *Conn) InFlight() []*Call {
+// InFlight yields the clients' calls that wait for an answer, the latest first. yield must not use the connection.
+func (c *Conn) InFlight(yield func(*Call) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.inFlight()
-}
-
-func (c *Conn) inFlight() []*Call {
-	var calls []*Call
-	for _, call := range c.calls {
-		if _, own := call.Listener.(*waiter); !own {
-			calls = append(calls, call)
+	for call := c.latest; call != nil; call = call.older {
+		if !yield(call) {
+			return
 		}
 	}
-	return calls
 }
 
 // Hold keeps the connection busy while a client is asked for the input that a call needs to go on.
@@ -122,7 +119,7 @@ func (c *Conn) Busy() bool {
 	return c.busy()
 }
 
-func (c *Conn) busy() bool { return c.Err() == nil && (c.holds > 0 || len(c.inFlight()) > 0) }
+func (c *Conn) busy() bool { return c.Err() == nil && (c.holds > 0 || c.owed[forClient] > 0) }
 
 // EndIfIdle refuses further calls unless the connection is busy, in one step, so that Close then fails none.
 func (c *Conn) EndIfIdle() bool {
@@ -150,7 +147,20 @@ func (c *Conn) take(id int64) *Call {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	call := c.calls[id]
+	if call == nil {
+		return nil
+	}
 	delete(c.calls, id)
+	c.owed[call.purpose()]--
+	if call.older != nil {
+		call.older.newer = call.newer
+	}
+	if call.newer != nil {
+		call.newer.older = call.older
+	} else if c.latest == call {
+		c.latest = call.older
+	}
+	call.older, call.newer = nil, nil
 	return call
 }
 
@@ -163,7 +173,9 @@ func (c sink) Receive(data []byte, during int64) error {
 	m := messages.Get().(*wire.Message)
 	defer func() { *m = wire.Message{}; messages.Put(m) }()
 	if err := m.ParseServer(data); err != nil {
-		if m.ID != nil && m.Params == nil && m.Result != nil { // an answer that was cut short
+		if m.IsRequest() {
+			c.send("", err.Frame(m.ID))
+		} else if m.ID != nil && m.Params == nil && (m.Result != nil || m.Error.Kind() == '{') { // cut short, or over a limit
 			c.Fail(number(m.ID), fmt.Errorf("its answer is not valid: %w", err))
 		}
 		return err
@@ -216,7 +228,7 @@ func (c *Conn) unasked(m *wire.Message, during int64) {
 
 func (c sink) Fail(id int64, err error) {
 	if id == AnyRequest {
-		for _, call := range c.InFlight() {
+		for _, call := range slices.Collect(c.InFlight) {
 			c.Fail(call.id, err)
 		}
 	} else if call := c.take(id); call != nil {
@@ -228,7 +240,7 @@ func (c sink) Closed(err error) {
 	c.mu.Lock()
 	c.end(err)
 	calls := c.calls
-	c.calls = nil
+	c.calls, c.latest = nil, nil
 	if c.timer != nil {
 		c.timer.Stop()
 	}

@@ -159,7 +159,7 @@ func (c *Conn) discovered(ctx context.Context, probe *waiter, patience time.Dura
 
 func newestModern(versions jsontext.Value) string {
 	newest := ""
-	for _, element := range wire.Elements(versions) {
+	for element := range wire.Each(versions) {
 		if version := wire.Text(element); mcp.IsValidProtocolVersion(version) && mcp.IsModernProtocol(version) {
 			newest = max(newest, version)
 		}

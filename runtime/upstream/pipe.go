@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,6 +26,17 @@ type Process interface {
 	// Stop ends it and closes its pipes. It may be called more than once.
 	Stop()
 }
+
+// LastLines stands between how a process ended and what it last printed.
+const LastLines = "; its last lines of stderr:\n"
+
+// Exit is the end of a process that had printed something.
+type Exit struct {
+	Cause error
+	Lines []string
+}
+
+func (e *Exit) Error() string { return e.Cause.Error() + LastLines + strings.Join(e.Lines, "\n") }
 
 type pipe struct {
 	Process

@@ -30,9 +30,13 @@ func (c *Conn) asked(m *wire.Message, during *Call, handler Handler) {
 		return
 	}
 	c.mu.Lock()
-	if handler == nil || len(c.questions) >= maxQuestions || c.questions[string(m.ID)] != nil {
+	if full := len(c.questions) >= maxQuestions; full || handler == nil || c.questions[string(m.ID)] != nil {
 		c.mu.Unlock()
-		c.send("", wire.Errorf(mcp.INTERNAL_ERROR, "aura cannot take this request now").Frame(m.ID))
+		refusal := wire.Errorf(mcp.INTERNAL_ERROR, "aura cannot take this request now")
+		if full {
+			refusal = wire.Errorf(mcp.INTERNAL_ERROR, "%d requests of this server wait for an answer already", maxQuestions)
+		}
+		c.send("", refusal.Frame(m.ID))
 		return
 	}
 	q := &Question{Message: m.Clone(), Conn: c, after: c.lastID}

@@ -3,6 +3,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -72,7 +73,7 @@ func (m *Message) parse(data []byte, strict bool) *Error {
 			m.Result, err = s.object(&m.Body, &m.Meta)
 		default:
 			member.Value, err = s.value()
-			m.Extra = append(m.Extra, member)
+			err = cmp.Or(err, s.add(&m.Extra, member))
 		}
 		return err
 	})
@@ -88,6 +89,9 @@ func (m *Message) parse(data []byte, strict bool) *Error {
 		}
 	}
 	m.Method = Text(method)
+	if s.crowded {
+		return Errorf(mcp.INVALID_REQUEST, "%v", errCrowded)
+	}
 	if m.Error.Kind() == 'n' {
 		m.Error = nil // some servers send both members
 	}
@@ -101,6 +105,9 @@ func (m *Message) parse(data []byte, strict bool) *Error {
 }
 
 func (m *Message) malformed(err error) *Error {
+	if errors.Is(err, errCrowded) {
+		return m.parse(m.Data, false) // for the id, which may come later
+	}
 	if errors.Is(err, jsontext.ErrDuplicateName) {
 		_ = m.parse(m.Data, false) // for the id, which may come later
 		syntax, _ := errors.AsType[*jsontext.SyntacticError](err)
@@ -139,7 +146,7 @@ func Batch(data []byte) ([]jsontext.Value, *Error) {
 	if jsontext.Value(data).Kind() != '[' {
 		return nil, nil
 	}
-	messages := firstElements(data, maxBatch+1)
+	messages := FirstElements(data, maxBatch+1)
 	if len(messages) > maxBatch {
 		return nil, Errorf(mcp.INVALID_REQUEST, "a batch may hold %d messages, and this one has more", maxBatch)
 	}

@@ -22,36 +22,16 @@ func (m Member) Name() string { return string(m.name) }
 // Object is a JSON object that has been read one level deep. No method changes its receiver.
 type Object []Member
 
-// Members reads an object. Any other value has none.
+// Members reads an object. Any other value has none, and nor has an object with more than maxMembers.
 func Members(value jsontext.Value) Object {
 	s := newScanner(value, false)
 	defer s.release()
+	s.hasty = true
 	var object Object
 	if _, err := s.object(&object, nil); err != nil {
 		return nil
 	}
 	return object
-}
-
-// Elements reads an array. Any other value has none.
-func Elements(value jsontext.Value) []jsontext.Value { return firstElements(value, len(value)) }
-
-// firstElements reads no more of an array than count elements.
-func firstElements(value jsontext.Value, count int) []jsontext.Value {
-	s := newScanner(value, false)
-	defer s.release()
-	if open, err := s.ReadToken(); err != nil || open.Kind() != '[' {
-		return nil
-	}
-	var elements []jsontext.Value
-	for len(elements) < count && s.PeekKind() != ']' {
-		element, err := s.value()
-		if err != nil {
-			return nil
-		}
-		elements = append(elements, element)
-	}
-	return elements
 }
 
 // Get returns a member's value, or nil. Of two with one name it gives the last, as most readers do.
@@ -148,22 +128,6 @@ func (o Object) Append(data []byte) []byte {
 		data = append(append(data, member.head...), member.Value...)
 	}
 	return append(data, '}')
-}
-
-// Array encodes values as a JSON array.
-func Array(values []jsontext.Value) jsontext.Value {
-	size := 2
-	for _, value := range values {
-		size += len(value) + 1
-	}
-	data := append(make([]byte, 0, size), '[')
-	for i, value := range values {
-		if i > 0 {
-			data = append(data, ',')
-		}
-		data = append(data, value...)
-	}
-	return append(data, ']')
 }
 
 // Text decodes a JSON string. Any other value gives "".

@@ -53,3 +53,6 @@ func Mirrored(definition jsontext.Value) *mcp.Tool {
 
 // Failed reports whether a frame that this package has built is an error response.
 func (f Frame) Failed() bool { return len(f) > 2 && bytes.Equal(f[2], errorName) }
+
+// ID returns the id of a response that this package has built.
+func (f Frame) ID() jsontext.Value { return f[1] }

@@ -2,26 +2,35 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// maxMembers is how many members an object may have if aura reads them. What only passes through has no such limit.
+const maxMembers = 10_000
+
+var errCrowded = fmt.Errorf("the message, its params or result, and their _meta may each have %d members, and one has more", maxMembers)
+
 // scanner is a tokenizer over bytes that it does not copy.
 type scanner struct {
 	jsontext.Decoder
 
-	source bytes.Buffer
-	data   []byte
+	source  bytes.Buffer
+	data    []byte
+	hasty   bool // it stops at a member over the limit, and does not read on for the id
+	crowded bool // it has met such a member
 }
 
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 func newScanner(data []byte, strict bool) *scanner {
 	s := scanners.Get().(*scanner)
-	s.data, s.source = data, *bytes.NewBuffer(data)
+	s.data, s.source, s.hasty, s.crowded = data, *bytes.NewBuffer(data), strict, false
 	s.Reset(&s.source, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(!strict))
 	return s
 }
@@ -68,6 +77,16 @@ func (s *scanner) members(each func(Member) error) error {
 	return err
 }
 
+// add puts a member in an object, unless that is full.
+func (s *scanner) add(object *Object, member Member) error {
+	if len(*object) < maxMembers {
+		*object = append(*object, member)
+	} else if s.crowded = true; s.hasty {
+		return errCrowded
+	}
+	return nil
+}
+
 // object reads the next value. If it is an object, its members go into body, and those of its _meta into meta.
 func (s *scanner) object(body, meta *Object) (jsontext.Value, error) {
 	if s.PeekKind() != '{' {
@@ -82,8 +101,7 @@ func (s *scanner) object(body, meta *Object) (jsontext.Value, error) {
 		} else {
 			member.Value, err = s.value()
 		}
-		*body = append(*body, member)
-		return err
+		return cmp.Or(err, s.add(body, member))
 	})
 	to := max(from, int(s.InputOffset()))
 	return s.data[from:to:to], err
