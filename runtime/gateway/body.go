@@ -81,9 +81,14 @@ func (b *body) receive(r *http.Request) *refusal {
 	if r.ContentLength <= wire.MaxMessage && b.data.Len() <= wire.MaxMessage {
 		return nil
 	}
-	// Most clients read no answer until they have sent everything, and would report only a broken connection.
-	if r.Header.Get("Expect") == "" {
+	discardRest(r)
+	return refusef(http.StatusRequestEntityTooLarge, "%v", wire.TooLarge{})
+}
+
+// discardRest reads on through a body that may be over the limit. Most clients read no answer until they have
+// sent everything, and would report only a broken connection.
+func discardRest(r *http.Request) {
+	if (r.ContentLength < 0 || r.ContentLength > wire.MaxMessage) && r.Header.Get("Expect") == "" {
 		_, _ = io.CopyN(io.Discard, r.Body, 4*wire.MaxMessage)
 	}
-	return refusef(http.StatusRequestEntityTooLarge, "%v", wire.TooLarge{})
 }

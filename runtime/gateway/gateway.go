@@ -104,6 +104,9 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		serve = (*Gateway).serveMetrics
 	case g.options.Pages != nil:
 		g.options.Pages.ServeHTTP(w, r.WithContext(token.With(r.Context(), who, err)))
+		if err == nil {
+			discardRest(r)
+		}
 		return
 	default:
 		g.refuse(w, r, refusef(http.StatusNotFound, "nothing is served at this path; MCP is at %s", Path))

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"os"
-	"slices"
 	"strconv"
 	"time"
 
@@ -19,10 +18,7 @@ import (
 const (
 	// heartbeat is how long a response stays silent at most. Proxies commonly give up after a minute.
 	heartbeat = 15 * time.Second
-	// stall is how long a client may take to read one piece of a response.
-	stall = 30 * time.Second
-	piece = 2 << 20
-	// unbuffered is the size from which a write may have to wait for the client.
+	// unbuffered is the size from which net/http sends a body before it has all of it.
 	unbuffered = 2 << 10
 )
 
@@ -121,7 +117,6 @@ func (p *response) events(text, lines []byte) {
 		p.err = errors.New("the token was revoked")
 		return
 	}
-	p.allowStall()
 	p.send(text)
 	for line := range bytes.Lines(lines) {
 		p.send([]byte("event: message\ndata: "))
@@ -134,20 +129,10 @@ func (p *response) events(text, lines []byte) {
 }
 
 func (p *response) send(data []byte) {
-	for part := range slices.Chunk(data, piece) {
-		if p.err != nil {
-			return
-		}
-		if len(part) >= unbuffered {
-			p.allowStall()
-		}
-		_, err := p.w.Write(part)
+	if p.err == nil && len(data) > 0 {
+		_, err := p.w.Write(data)
 		p.fail(err)
 	}
-}
-
-func (p *response) allowStall() {
-	_ = http.NewResponseController(p.w).SetWriteDeadline(time.Now().Add(p.gateway.limits.stall))
 }
 
 func (p *response) fail(err error) {

@@ -21,6 +21,8 @@ const (
 	// lastCall is how long a drain leaves idle connections open. Each is closed after its next response,
 	// whereas closing one unasked could cross with a request, which a load balancer would not dare to repeat.
 	lastCall = time.Second
+	// stall is how long a client may take nothing of a response.
+	stall = 30 * time.Second
 )
 
 // server is the gateway's HTTP server, and what it takes to stop it without failing a request.
@@ -68,7 +70,7 @@ func (g *Gateway) Serve(listener net.Listener) error {
 		g.anyHost.Store(true)
 	}
 	g.server.mu.Lock()
-	front := lane.Listen(direct.Listener(listener), &g.server.http, Path)
+	front := lane.Listen(direct.Listener(listener), &g.server.http, Path, g.limits.stall)
 	g.server.listeners = append(g.server.listeners, listening{listener, front})
 	g.server.mu.Unlock()
 	if err := g.server.http.Serve(front); !errors.Is(err, http.ErrServerClosed) && !g.server.draining.Load() {

@@ -48,9 +48,15 @@ type session struct {
 func (s *session) Send(frame wire.Frame) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.id != "" {
+	if s.id != "" && (s.replaced != nil || frame.Size() <= maxHeld || isRequest(frame)) {
 		s.box.put(frame, false)
 	}
+}
+
+// isRequest reports whether a server waits for the answer to a message.
+func isRequest(frame wire.Frame) bool {
+	var m wire.Message
+	return m.Parse(frame.Bytes()) == nil && m.IsRequest()
 }
 
 // Reply implements [router.Stream].

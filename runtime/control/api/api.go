@@ -105,6 +105,9 @@ func readInput(w http.ResponseWriter, r *http.Request, op control.Operation) (js
 	if r.URL.RawQuery != "" {
 		return nil, control.Errorf(control.Invalid, "a POST takes its arguments as a JSON body, not in the query")
 	}
+	if r.ContentLength > wire.MaxMessage {
+		return nil, &http.MaxBytesError{Limit: wire.MaxMessage}
+	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, wire.MaxMessage))
 	if err != nil {
 		return nil, control.Errorf(control.Invalid, "the body cannot be read: %w", err)

@@ -34,6 +34,7 @@ type conn struct {
 	ctx context.Context // ends when the client hangs up
 	end context.CancelFunc
 
+	since  time.Time // when the wait for a request, or for the rest of one, began; zero until a read has to wait
 	source bytes.Reader
 	last   parsed
 }
@@ -60,7 +61,7 @@ func (c *conn) serve() {
 	defer c.end()
 	defer context.AfterFunc(c.ctx, c.interrupt)()
 	defer context.AfterFunc(c.lane.cut, func() { _ = c.Close() })()
-	if err := c.answerAll(); !errors.Is(err, errNotOurs) || !c.lane.pass(accepted{conn: c}) {
+	if err := c.answerAll(); !errors.Is(err, errNotOurs) || !c.lane.pass(accepted{conn: c.giveUp()}) {
 		_ = c.Close()
 	}
 }
@@ -80,13 +81,16 @@ func (c *conn) answerAll() (err error) {
 		}
 	}()
 	from := c.RemoteAddr().String()
-	for idle := c.lane.server.ReadHeaderTimeout; ; idle = c.lane.server.IdleTimeout {
-		r, err := c.next(idle)
+	if err := c.expect(c.lane.server.ReadHeaderTimeout); err != nil {
+		return err
+	}
+	for {
+		r, err := c.next()
 		if err != nil {
 			return err
 		}
 		r.RemoteAddr = from
-		c.allow(linger)
+		c.allow(time.Now().Add(linger))
 		if r.Close {
 			w.header.Set("Connection", "close")
 		}
@@ -94,20 +98,30 @@ func (c *conn) answerAll() (err error) {
 		if err := w.finish(); err != nil {
 			return err
 		}
+		c.since = time.Time{}
+		if err := c.expect(c.lane.server.IdleTimeout); err != nil {
+			return err
+		}
+		c.since = time.Time{}
 	}
 }
 
-// next reads a whole request. If that is not for the lane, it has used up none of it.
-func (c *conn) next(idle time.Duration) (*http.Request, error) {
+// expect returns once a request has begun.
+func (c *conn) expect(limit time.Duration) error {
 	for range len("\r\n\r\n") { // which some clients send after a body
-		if err := c.await(1, idle); err != nil {
-			return nil, err
+		if err := c.await(1, limit); err != nil {
+			return err
 		}
 		if first, _ := c.in.Peek(1); first[0] != '\r' && first[0] != '\n' {
 			break
 		}
 		_, _ = c.in.Discard(1)
 	}
+	return nil
+}
+
+// next reads a whole request. If that is not for the lane, it has used up none of it.
+func (c *conn) next() (*http.Request, error) {
 	head, err := c.head()
 	if err != nil {
 		return nil, err
@@ -132,7 +146,6 @@ func (c *conn) next(idle time.Duration) (*http.Request, error) {
 
 // head returns the next request up to its first empty line.
 func (c *conn) head() ([]byte, error) {
-	var deadline time.Time
 	for prefix := c.lane.prefix; ; {
 		data, _ := c.in.Peek(c.in.Buffered())
 		if !bytes.HasPrefix(data, prefix[:min(len(prefix), len(data))]) {
@@ -144,31 +157,8 @@ func (c *conn) head() ([]byte, error) {
 		if len(data) == maxRequest || bytes.Contains(data, []byte("\n\n")) {
 			return nil, errNotOurs
 		}
-		if deadline.IsZero() {
-			deadline = time.Now().Add(c.lane.server.ReadHeaderTimeout)
-		}
-		if err := c.await(len(data)+1, time.Until(deadline)); err != nil {
+		if err := c.await(len(data)+1, c.lane.server.ReadHeaderTimeout); err != nil {
 			return nil, err
 		}
 	}
 }
-
-// await returns once size bytes have been read ahead.
-func (c *conn) await(size int, patience time.Duration) error {
-	if c.in.Buffered() >= size {
-		return nil
-	}
-	c.allow(patience)
-	_, err := c.in.Peek(size)
-	return err
-}
-
-// allow limits how long reads may take from now.
-func (c *conn) allow(patience time.Duration) {
-	if _ = c.SetReadDeadline(time.Now().Add(patience)); c.ctx.Err() != nil {
-		c.interrupt()
-	}
-}
-
-// interrupt ends the read that is in progress, or else the next.
-func (c *conn) interrupt() { _ = c.SetReadDeadline(time.Unix(1, 0)) }

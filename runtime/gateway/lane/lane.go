@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Listener accepts the connections that the lane has given up.
@@ -20,6 +21,7 @@ type Listener struct {
 
 	server *http.Server
 	prefix []byte
+	stall  time.Duration
 	base   context.Context
 
 	passed  chan accepted
@@ -39,9 +41,10 @@ type accepted struct {
 
 // Listen serves the POSTs whose path begins with path, using the server's handler, base context, timeouts and log.
 // The server itself must serve what it returns. The base context's end closes the lane's connections as they fall idle.
-func Listen(inner net.Listener, server *http.Server, path string) *Listener {
+// On any connection, a write fails once the client has taken nothing for stall.
+func Listen(inner net.Listener, server *http.Server, path string, stall time.Duration) *Listener {
 	l := &Listener{
-		Listener: inner, server: server, prefix: []byte("POST " + path), base: server.BaseContext(inner),
+		Listener: inner, server: server, prefix: []byte("POST " + path), stall: stall, base: server.BaseContext(inner),
 		passed: make(chan accepted), closed: make(chan struct{}),
 	}
 	l.closing = sync.OnceFunc(func() { close(l.closed) })

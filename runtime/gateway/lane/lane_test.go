@@ -33,7 +33,7 @@ func serve(t *testing.T, withLane bool, handler http.HandlerFunc) func() net.Con
 		ReadHeaderTimeout: time.Second, ReadTimeout: harness.Patience, IdleTimeout: harness.Patience,
 	}
 	if withLane {
-		front := Listen(socket, server, "/fast")
+		front := Listen(socket, server, "/fast", harness.Patience)
 		t.Cleanup(func() { front.Wait(context.Background()) })
 		socket = front
 	}

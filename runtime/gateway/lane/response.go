@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -17,8 +18,12 @@ import (
 	"aura/runtime/direct"
 )
 
-// held is how much of a body is gathered before any is written.
-const held = 16 << 10
+const (
+	// held is how much of a body is gathered before any is written.
+	held = 16 << 10
+	// piece is how much of a stream is copied at once.
+	piece = 2 << 20
+)
 
 // Response is the [http.ResponseWriter] of a request in the lane. It knows only statuses that have a body.
 type Response struct {
@@ -32,7 +37,6 @@ type Response struct {
 	started bool         // the head is in out, or has gone
 	chunks  io.WriteCloser
 	watched chan struct{} // closed once the watch for a hang-up has ended; nil without one
-	timed   bool          // writes have a deadline
 	err     error
 }
 
@@ -49,7 +53,9 @@ func (w *Response) Write(data []byte) (int, error) {
 	case w.FlushError() == nil && w.chunks == nil:
 		_, w.err = w.conn.Write(data)
 	default:
-		w.send(data)
+		for part := range slices.Chunk(data, piece) {
+			w.send(part)
+		}
 	}
 	if w.err != nil {
 		return 0, w.err
@@ -67,12 +73,6 @@ func (w *Response) FlushError() error {
 	w.send(w.body)
 	w.body = w.body[:0]
 	return w.err
-}
-
-// SetWriteDeadline is what [http.ResponseController] sets it with.
-func (w *Response) SetWriteDeadline(deadline time.Time) error {
-	w.timed = !deadline.IsZero()
-	return w.conn.SetWriteDeadline(deadline)
 }
 
 // start encodes the head unless it has been. length is the body's, or negative if the header tells where that ends.
@@ -178,14 +178,10 @@ func (w *Response) finish() error {
 		w.out.WriteString("\r\n")
 	}
 	if w.out.Len() > 0 && w.err == nil {
-		_ = w.SetWriteDeadline(time.Now().Add(w.conn.lane.server.ReadTimeout))
 		_, w.err = w.out.WriteTo(w.conn)
 	}
 	if w.err != nil || w.header["Connection"] != nil || w.conn.ctx.Err() != nil {
 		return cmp.Or(w.err, io.EOF)
-	}
-	if w.timed {
-		_ = w.SetWriteDeadline(time.Time{})
 	}
 	if w.out.Reset(); w.out.Cap() > 4*held {
 		w.out = bytes.Buffer{}
