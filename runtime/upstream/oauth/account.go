@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
@@ -19,11 +20,7 @@ import (
 	"aura/runtime/secret"
 )
 
-const (
-	// patience bounds each request to an authorization server.
-	patience  = 30 * time.Second
-	maxScopes = 200
-)
+const maxScopes = 200
 
 // LoginError says that a server will not answer until the user has logged in to it.
 type LoginError struct {
@@ -46,6 +43,8 @@ type Account struct {
 	client *http.Client
 	key    string
 
+	failure atomic.Pointer[error] // of the latest refresh that failed
+
 	mu     sync.Mutex
 	name   string // of the grant; empty when not logged in
 	serial string
@@ -54,13 +53,14 @@ type Account struct {
 
 // Token returns the access token to send, refreshed if it is due, or "" when there is no login.
 func (a *Account) Token(ctx context.Context) (string, error) {
+	known := a.failure.Load()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if err := a.catchUp(); err != nil {
 		return "", err
 	}
 	if g := a.grant; g.Refresh != "" && !g.RenewAt.IsZero() && time.Now().After(g.RenewAt) {
-		if err := a.refresh(ctx, g.Access); err != nil {
+		if err := a.refresh(ctx, g.Access, known); err != nil {
 			return "", err
 		}
 	}
@@ -70,11 +70,12 @@ func (a *Account) Token(ctx context.Context) (string, error) {
 // Renew replaces a token that the server has rejected with the given WWW-Authenticate headers.
 // If that takes the user, the error is a [*LoginError].
 func (a *Account) Renew(ctx context.Context, rejected string, challenge []string) error {
+	known := a.failure.Load()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	err := a.catchUp()
 	if err == nil && a.grant.Access == rejected && a.grant.Refresh != "" {
-		err = a.refresh(ctx, rejected)
+		err = a.refresh(ctx, rejected, known)
 	}
 	if err == nil && (a.grant.Access == rejected || a.grant.Access == "") {
 		return a.Challenged(challenge)
@@ -104,8 +105,12 @@ func (a *Account) catchUp() error {
 }
 
 // refresh replaces the stale access token, unless another process has. Using a refresh token twice
-// makes many servers revoke the whole login. The caller holds a.mu.
-func (a *Account) refresh(ctx context.Context, stale string) error {
+// makes many servers revoke the whole login. The caller holds a.mu, and known is a.failure from before it did.
+func (a *Account) refresh(ctx context.Context, stale string, known *error) error {
+	// Those who waited through a failure share it, or each in turn would wait for a server that does not answer.
+	if latest := a.failure.Load(); latest != known {
+		return *latest
+	}
 	unlock, err := a.logins.lock(a.name)
 	if err != nil {
 		return err
@@ -124,14 +129,16 @@ func (a *Account) refresh(ctx context.Context, stale string) error {
 		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {g.Refresh}, "resource": {g.Resource}},
 	}
 	// A caller that gives up must not lose the new refresh token, which may by then be the only valid one.
-	token, err := request.Token(context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, a.issuerClient(a.client.Transport)))
+	token, err := request.Token(context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, a.issuerClient(bounded{a.client.Transport})))
 	switch {
 	case err == nil:
 		g.take(token)
 	case isOver(err):
 		g.Access, g.Refresh = "", ""
 	default:
-		return fmt.Errorf("cannot refresh its login: %w", a.logins.masker.Error(err))
+		err = fmt.Errorf("cannot refresh its login: %w", a.logins.masker.Error(err))
+		a.failure.Store(&err)
+		return err
 	}
 	a.grant = g
 	return a.logins.save(a.name, g)
@@ -145,17 +152,6 @@ func isOver(err error) bool {
 	}
 	status := refused.Response.StatusCode
 	return status == http.StatusBadRequest || status == http.StatusUnauthorized || refused.ErrorCode == "invalid_grant"
-}
-
-// issuerClient follows no redirect to another origin, since codes and refresh tokens travel in the body.
-func (a *Account) issuerClient(transport http.RoundTripper) *http.Client {
-	return &http.Client{Transport: transport, Timeout: patience, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		first := via[0]
-		if first.Method != http.MethodGet && (next.Method != first.Method || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host) {
-			return fmt.Errorf("refused a redirect to %s", next.URL.Host)
-		}
-		return a.client.CheckRedirect(next, via)
-	}}
 }
 
 // Challenged notes what the server asks for, so that the next login includes it, and returns a [*LoginError].
@@ -187,10 +183,11 @@ func readChallenge(headers []string) (metadata string, scopes []string) {
 	return "", nil
 }
 
+// union stops at one scope over the limit.
 func union(lists ...[]string) []string {
 	var all []string
 	for _, scope := range slices.Concat(lists...) {
-		if len(all) < maxScopes && !slices.Contains(all, scope) {
+		if len(all) <= maxScopes && !slices.Contains(all, scope) {
 			all = append(all, scope)
 		}
 	}

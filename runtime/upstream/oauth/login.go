@@ -1,11 +1,10 @@
 package oauth
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -15,8 +14,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
 )
-
-const maxMetadata = 1 << 20
 
 // Login takes the user through the authorization code flow, and stores the result. challenge is the server's
 // WWW-Authenticate headers, if it has just sent any. Scopes that were granted or asked for earlier are kept.
@@ -60,7 +57,7 @@ func (a *Account) resource(ctx context.Context, challenge []string) (*url.URL, e
 	}
 	address.Fragment = ""
 	if metadata, _ := readChallenge(challenge); address.RawQuery != "" {
-		if _, err := oauthex.GetProtectedResourceMetadata(ctx, metadata, address.String(), a.issuerClient(a.client.Transport)); err != nil {
+		if _, err := oauthex.GetProtectedResourceMetadata(ctx, metadata, address.String(), a.issuerClient(bounded{a.client.Transport})); err != nil {
 			address.RawQuery = ""
 		}
 	}
@@ -74,6 +71,8 @@ type flow struct {
 	back    *callback
 	issuer  string
 	grant   grant
+	limit   error // one that a request has passed; the SDK takes that for missing metadata, and goes on to guess
+	crowded bool  // there are too many scopes to ask for
 }
 
 func (f *flow) config() *auth.AuthorizationCodeHandlerConfig {
@@ -107,14 +106,12 @@ func (f *flow) config() *auth.AuthorizationCodeHandlerConfig {
 
 // RoundTrip notes the issuer as its metadata goes by. The SDK checks that name, but does not hand it on.
 func (f *flow) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := f.account.client.Transport.RoundTrip(request)
+	response, body, err := bounded{f.account.client.Transport}.fetch(request)
+	if limit, ok := errors.AsType[limitError](err); ok {
+		f.limit = limit
+	}
 	if err != nil || request.Method != http.MethodGet || response.StatusCode != http.StatusOK {
 		return response, err
-	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxMetadata))
-	_ = response.Body.Close()
-	if err != nil {
-		return nil, err
 	}
 	var metadata struct {
 		Issuer string `json:"issuer"`
@@ -130,7 +127,6 @@ func (f *flow) RoundTrip(request *http.Request) (*http.Response, error) {
 	if claimed, err := url.Parse(metadata.Issuer); err == nil && claimed.Scheme == asked.URL.Scheme && claimed.Host == asked.URL.Host {
 		f.issuer = metadata.Issuer
 	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil
 }
 
@@ -143,10 +139,16 @@ func (f *flow) scopes(discovered []string) []string {
 	if f.known.Grant != "" && f.known.Issuer == f.issuer {
 		granted, _ = f.account.logins.load(f.known.Grant) // without it, the server asks again for what it misses
 	}
-	return union(granted.Scopes, discovered, f.known.Wanted)
+	all := union(granted.Scopes, discovered, f.known.Wanted)
+	f.crowded = len(all) > maxScopes
+	return all
 }
 
 func (f *flow) authorize(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
+	f.limit = nil // the guess has led to a login page
+	if f.crowded {
+		return nil, fmt.Errorf(`it asks for more than the limit of %d scopes; list those that you need in "oauth": {"scopes": […]}`, maxScopes)
+	}
 	address, err := url.Parse(args.URL)
 	if err != nil || address.Scheme != "https" && address.Scheme != "http" {
 		return nil, fmt.Errorf("its login page, %.100q, is not a web address", args.URL)
@@ -194,6 +196,9 @@ func (f *flow) store() error {
 
 // explain adds what to do next to the SDK's errors, which have no types to tell them by.
 func (f *flow) explain(err error) error {
+	if f.limit != nil {
+		return f.limit
+	}
 	err = f.account.logins.masker.Error(err)
 	switch text := err.Error(); {
 	case strings.Contains(text, "pre-registered credentials issuer"):

@@ -18,7 +18,11 @@ import (
 	"aura/runtime/secret"
 )
 
-const maxRedirects = 10
+const (
+	maxRedirects = 10
+	// connectWait bounds making a connection, and then its TLS handshake.
+	connectWait = 15 * time.Second
+)
 
 // NewClient returns an HTTP client for one caller. Its proxy and extra certificate authorities come from env,
 // never from the daemon's own environment, and no credential follows a redirect to another origin.
@@ -36,17 +40,40 @@ func NewClient(env map[string]secret.Value) (*http.Client, error) {
 	}
 	return &http.Client{
 		CheckRedirect: checkRedirect,
-		Transport: &http.Transport{
+		Transport: namingTransport{&http.Transport{
 			Proxy:               func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
-			DialContext:         (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
+			DialContext:         (&net.Dialer{Timeout: connectWait}).DialContext,
 			TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-			TLSHandshakeTimeout: 15 * time.Second,
+			TLSHandshakeTimeout: connectWait,
 			ForceAttemptHTTP2:   true,
 			HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 			MaxIdleConnsPerHost: 32,
 			IdleConnTimeout:     50 * time.Second, // load balancers commonly hang up at 60
-		},
+		}},
 	}, nil
+}
+
+// namingTransport adds the limit to the error of a connection that took too long to make.
+type namingTransport struct{ *http.Transport }
+
+func (n namingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := n.Transport.RoundTrip(request)
+	if err == nil || request.Context().Err() != nil {
+		return response, err
+	}
+	// net/http does not export the handshake's error.
+	if dial := dialError(err); dial != nil && dial.Timeout() || strings.HasSuffix(err.Error(), "TLS handshake timeout") {
+		err = fmt.Errorf("no connection within %v (%w)", connectWait, err)
+	}
+	return nil, err
+}
+
+// dialError returns why no connection was made, or nil if err is about something else.
+func dialError(err error) *net.OpError {
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return op
+	}
+	return nil
 }
 
 // authorities returns the system's certificate authorities plus those that env names, or nil if it names none.
@@ -78,8 +105,8 @@ func authorities(env map[string]secret.Value) (*x509.CertPool, error) {
 func checkRedirect(next *http.Request, via []*http.Request) error {
 	first := via[0]
 	switch {
-	case len(via) >= maxRedirects:
-		return errors.New("too many redirects")
+	case len(via) > maxRedirects:
+		return fmt.Errorf("it redirects more than %d times", maxRedirects)
 	case via[len(via)-1].URL.Scheme == "https" && next.URL.Scheme != "https":
 		return fmt.Errorf("refused a redirect from https to %s", Origin(next.URL))
 	}

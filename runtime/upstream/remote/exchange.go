@@ -72,7 +72,10 @@ func (t *transport) follow(ctx context.Context, s *session, out upstream.Outgoin
 		if at.id != before {
 			idle = 0
 		}
-		if at.id == "" || idle == resumes || !pause(ctx, at.wait(idle)) {
+		if idle == resumes {
+			return fmt.Errorf("%w (%d attempts to resume it brought nothing)", errUnanswered, resumes)
+		}
+		if at.id == "" || !pause(ctx, at.wait(idle)) {
 			return errUnanswered
 		}
 		var err error

@@ -8,7 +8,6 @@ import (
 	"io"
 	"maps"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -147,12 +146,14 @@ func (t *transport) send(ctx context.Context, method string, to *url.URL, header
 			}
 			return response, nil
 		}
-		var dial *net.OpError
-		unsent := errors.As(err, &dial) && dial.Op == "dial"
+		unsent := dialError(err) != nil
 		if !unsent && method == http.MethodPost && t.reached.Load() {
 			return nil, fmt.Errorf("%w (%w)", errUnanswered, withoutURL(err))
 		}
-		if !unsent || !t.reached.Load() || attempt == redials || !pause(ctx, backoff(attempt)) {
+		if attempt == redials {
+			return nil, fmt.Errorf("cannot reach %s after %d further attempts: %w", Origin(to), redials, withoutURL(err))
+		}
+		if !unsent || !t.reached.Load() || !pause(ctx, backoff(attempt)) {
 			return nil, fmt.Errorf("cannot reach %s: %w", Origin(to), withoutURL(err))
 		}
 	}
