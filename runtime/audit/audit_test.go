@@ -91,6 +91,33 @@ func TestLongValuesAreCut(t *testing.T) {
 	}
 }
 
+func TestTheLongestWholeValues(t *testing.T) {
+	text := func(size int) string { return `"` + strings.Repeat("x", size-2) + `"` }
+	for over := range 2 {
+		dir := t.TempDir()
+		run(t, newLog(t, dir), Call{Arguments: []byte(text(1<<20 + over))}, text(2<<10+over))
+		if record := records(t, dir, Filter{})[0]; record.ArgumentsBytes != over*(1<<20+1) || record.ResultBytes != over*(2<<10+1) {
+			t.Errorf("%d over: cut from %d and %d bytes", over, record.ArgumentsBytes, record.ResultBytes)
+		}
+	}
+}
+
+func TestALimitPicksTheNewestOfAllWritersAndSegments(t *testing.T) {
+	dir := t.TempDir()
+	logs := []*Log{newLog(t, dir), newLog(t, dir)}
+	for i := range 30 {
+		log := logs[i%3%2]
+		log.segmentBytes = 600
+		run(t, log, Call{Tool: fmt.Sprint(i)}, `{}`)
+	}
+	all := records(t, dir, Filter{})
+	for limit := 1; limit <= 31; limit++ {
+		if got, want := tools(records(t, dir, Filter{Limit: limit})), tools(all[max(0, 30-limit):]); got != want {
+			t.Errorf("limit %d: got %s, want %s", limit, got, want)
+		}
+	}
+}
+
 func TestFilters(t *testing.T) {
 	dir := t.TempDir()
 	log := newLog(t, dir)

@@ -78,7 +78,11 @@ func lenient() jsontext.Options {
 
 func (l Line) time() []byte { return l.call[len(timeKey):][:len(timeLayout)] }
 
-func (l Line) clone() Line { return Line{bytes.Clone(l.call), bytes.Clone(l.outcome), l.ended} }
+// Clone returns a copy that stays valid.
+func (l Line) Clone() Line { return Line{bytes.Clone(l.call), bytes.Clone(l.outcome), l.ended} }
+
+// Size is how many bytes the call takes as it is stored.
+func (l Line) Size() int { return len(l.call) + len(l.outcome) }
 
 // parser pairs the lines of one segment.
 type parser struct {

@@ -92,11 +92,12 @@ func newReader(dir string, filter Filter, yield func(Line, error) bool) (*reader
 }
 
 func (r *reader) past() error {
-	if r.filter.Limit > 0 {
-		return r.newest()
-	}
 	// Each writer's calls are in order already, so one segment of each is held at a time.
 	cursors := make([]cursor, len(r.writers))
+	surplus, err := r.seekNewest(cursors)
+	if err != nil {
+		return err
+	}
 	for {
 		var first *cursor
 		for i := range cursors {
@@ -113,33 +114,39 @@ func (r *reader) past() error {
 		if first == nil {
 			return nil
 		}
-		if line, ok := r.mend(first.rest[0]); ok && !r.yield(line, nil) {
+		if line, ok := r.mend(first.rest[0]); ok && surplus > 0 {
+			surplus--
+		} else if ok && !r.yield(line, nil) {
 			return errStopped
 		}
 		first.rest = first.rest[1:]
 	}
 }
 
-// newest reads each writer's segments backwards, and no further than the limit needs.
-func (r *reader) newest() error {
-	var found []Line
-	var c cursor
-	for _, segments := range r.writers {
-		start := len(found)
-		for i := len(segments) - 1; i >= 0 && len(found)-start < r.filter.Limit; i-- {
-			if err := r.load(&c, segments[i], &tail{}); err != nil {
-				return err
+// seekNewest goes back through each writer's calls, no further than the limit needs, and leaves its cursor there.
+// It returns by how many calls all of them together are over the limit.
+func (r *reader) seekNewest(cursors []cursor) (surplus int, err error) {
+	limit := r.filter.Limit
+	if limit <= 0 {
+		return 0, nil
+	}
+	for w, segments := range r.writers {
+		c, found := &cursors[w], 0
+		for i := len(segments) - 1; i >= 0 && found < limit; i-- {
+			if err := r.load(c, segments[i], &tail{}); err != nil {
+				return 0, err
 			}
-			for j := len(c.rest) - 1; j >= 0 && len(found)-start < r.filter.Limit; j-- {
-				if line, ok := r.mend(c.rest[j]); ok {
-					found = append(found, line.clone())
+			from := len(c.rest)
+			for ; from > 0 && found < limit; from-- {
+				if _, ok := r.mend(c.rest[from-1]); ok {
+					found++
 				}
 			}
+			c.rest, r.writers[w] = c.rest[from:], segments[i+1:]
 		}
-		slices.Reverse(found[start:])
+		surplus += found
 	}
-	slices.SortStableFunc(found, byTime)
-	return r.emit(found[max(0, len(found)-r.filter.Limit):])
+	return surplus - limit, nil
 }
 
 // news passes on the calls that have ended since the last look.
@@ -166,11 +173,7 @@ func (r *reader) news() error {
 		found = append(found, slices.DeleteFunc(c.rest, func(line Line) bool { return !line.ended || !r.intact(line) })...)
 	}
 	slices.SortStableFunc(found, byTime)
-	return r.emit(found)
-}
-
-func (r *reader) emit(lines []Line) error {
-	for _, line := range lines {
+	for _, line := range found {
 		if !r.yield(line, nil) {
 			return errStopped
 		}
@@ -210,7 +213,7 @@ func (r *reader) load(c *cursor, s segment, from *tail) error {
 	}
 	next := &tail{offset: from.offset + int64(n), running: map[uint64]Line{}}
 	for number, at := range p.open {
-		next.running[number] = p.lines[at].clone()
+		next.running[number] = p.lines[at].Clone()
 	}
 	r.tails[path], c.all, c.rest = next, p.lines, p.lines
 	return nil

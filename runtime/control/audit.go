@@ -3,10 +3,12 @@ package control
 import (
 	"cmp"
 	"context"
+	"iter"
 	"time"
 
 	"aura/config"
 	"aura/runtime/audit"
+	"aura/runtime/wire"
 )
 
 const (
@@ -51,10 +53,11 @@ type AuditInput struct {
 // AuditOutput holds calls, oldest first.
 type AuditOutput struct {
 	Records []audit.Record `json:"records"`
+	Omitted int            `json:"omitted,omitzero" jsonschema:"How many older calls were left out to keep the records within 64 MiB."`
 }
 
-// Audit returns the newest calls that the input picks.
-func (s *Service) Audit(_ context.Context, caller Caller, in AuditInput) (AuditOutput, error) {
+// Audit returns the newest calls that the input picks, as far as they fit in one message.
+func (s *Service) Audit(ctx context.Context, caller Caller, in AuditInput) (AuditOutput, error) {
 	var out AuditOutput
 	if in.Limit < 0 || in.Limit > mostRecords {
 		return out, Errorf(Invalid, "limit must be from 1 to %d; `aura audit --json` gives any number", mostRecords)
@@ -64,10 +67,11 @@ func (s *Service) Audit(_ context.Context, caller Caller, in AuditInput) (AuditO
 		return out, err
 	}
 	filter.Limit = cmp.Or(in.Limit, usualRecords)
-	for line, err := range audit.Read(audit.Dir(s.Dirs), filter) {
-		if err != nil {
-			return out, err
-		}
+	var kept []audit.Line
+	if kept, out.Omitted, err = newestWithin(ctx, audit.Read(audit.Dir(s.Dirs), filter), wire.MaxMessage); err != nil {
+		return out, err
+	}
+	for _, line := range kept {
 		record, err := line.Record()
 		if err != nil {
 			return out, err
@@ -78,4 +82,19 @@ func (s *Service) Audit(_ context.Context, caller Caller, in AuditInput) (AuditO
 		out.Records = append(out.Records, record)
 	}
 	return out, nil
+}
+
+// newestWithin keeps the last of lines that fit in room bytes, and counts the others.
+func newestWithin(ctx context.Context, lines iter.Seq2[audit.Line, error], room int) (kept []audit.Line, omitted int, err error) {
+	for line, err := range lines {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return nil, 0, err
+		}
+		kept = append(kept, line.Clone())
+		for room -= line.Size(); room < 0; omitted++ {
+			room += kept[omitted].Size()
+			kept[omitted] = audit.Line{}
+		}
+	}
+	return kept[omitted:], omitted, nil
 }

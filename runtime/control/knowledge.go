@@ -99,12 +99,12 @@ type SavedNote struct {
 
 // SaveNote stores a note outside the project's folder.
 func (s *Service) SaveNote(ctx context.Context, caller Caller, in Note) (SavedNote, error) {
-	title := strings.Join(strings.Fields(in.Title), " ")
-	switch {
-	case title == "" || strings.TrimSpace(in.Text) == "":
-		return SavedNote{}, Errorf(Invalid, "a note needs a title and some text")
-	case len(title)+len(in.Text) > largestNote:
+	if len(in.Title)+len(in.Text) > largestNote {
 		return SavedNote{}, Errorf(Invalid, "the note is over the limit of 1 MiB; split it")
+	}
+	title := strings.Join(strings.Fields(in.Title), " ")
+	if title == "" || strings.TrimSpace(in.Text) == "" {
+		return SavedNote{}, Errorf(Invalid, "a note needs a title and some text")
 	}
 	library, err := s.library(caller)
 	if err != nil {

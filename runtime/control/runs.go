@@ -201,7 +201,8 @@ func (r *runs) find(owner, id string) (run, error) {
 			return *found, nil
 		}
 	}
-	return run{}, Errorf(NotFound, "there is no run %q; a run is kept for an hour after it ends, and not across a restart of aura", id)
+	return run{}, Errorf(NotFound, "there is no run %.40q; the last %d that ended are kept for an hour, with up to %d MiB of results, and not across a restart of aura",
+		id, mostKept, mostKeptSize>>20)
 }
 
 // wait returns a run once it has ended, or as it stands when the time is up.

@@ -68,5 +68,9 @@ func (f face) read(ctx context.Context, r Resource, uri string) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
-	return f.service.Invoke(ctx, f.caller, r.operation, input)
+	output, err := f.service.Invoke(ctx, f.caller, r.operation, input)
+	if err != nil {
+		return nil, err
+	}
+	return output, checkSize(r.operation, output)
 }

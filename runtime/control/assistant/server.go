@@ -90,9 +90,8 @@ func (f face) call(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallT
 	if request.Params.Name == control.RunResultName {
 		return relayed(output), nil
 	}
-	if len(output) > largestResult {
-		return mcp.NewToolResultError(fmt.Sprintf(
-			"%s succeeded, but its result of %d bytes is too large to show; ask for less, with a limit or a filter", request.Params.Name, len(output))), nil
+	if err := checkSize(request.Params.Name, output); err != nil {
+		return mcp.NewToolResultError(err.Error()), nil
 	}
 	return mcp.NewToolResultText(string(output)), nil
 }
@@ -135,3 +134,11 @@ func (c *rawContent) UnmarshalJSON(data []byte) error {
 
 // largestResult keeps one careless query from filling a model's context.
 const largestResult = 1 << 20
+
+func checkSize(operation string, output jsontext.Value) error {
+	if len(output) <= largestResult || operation == control.RunResultName {
+		return nil
+	}
+	return fmt.Errorf("%s succeeded, but its result of %d bytes is over the limit of %d MiB; ask the tool %[1]s for less, with a limit or a filter",
+		operation, len(output), largestResult>>20)
+}

@@ -86,22 +86,23 @@ export function activityPage(signal) {
     select("Server", [["", "All servers"], ...names.map((name) => /** @type {[string, string]} */ ([name, name]))], filter.server, (server) => set({ server })));
   const showSummary = region(top, summary);
   const columns = [["Time", "time"], ["Tool", ""], ["Arguments", "minor"], ["Client", "client minor"], ["Decision", "short minor"], ["Outcome", "short"], ["Duration", "brief number"]];
-  const showRecords = region(list, (/** @type {AuditRecord[]} */ records) => records.length === 0
+  const showRecords = region(list, (/** @type {{records: AuditRecord[], omitted?: number}} */ { records, omitted }) => records.length === 0
     ? empty("No calls", "Every call that passes through aura is listed here, refused ones too. None matches these filters.")
     : [
       h("table", "records", h("thead", "", h("tr", "", columns.map(([name, look]) => h("th", look, name)))), h("tbody", "", records.toReversed().map(row))),
       records.length >= limit && h("div", "more", button("Show more", more)),
+      omitted !== undefined && h("div", "more", h("span", "muted small", "Older calls are left out, to stay within 64 MiB. `aura audit` lists them all.")),
     ]);
 
   const refresh = live(signal, async () => {
     const input = { ...filter, tool: filter.tool && !filter.tool.includes("*") ? `*${filter.tool}*` : filter.tool };
-    const [{ records }, metrics, status] = await Promise.all([
+    const [found, metrics, status] = await Promise.all([
       call("audit", { ...input, limit }, signal), call("metrics", { ...input, steps: 60 }, signal), call("status", {}, signal),
     ]);
     fill(trouble);
     showServers([...new Set([...status.servers.map((server) => server.name), "aura"])]);
     showSummary(metrics);
-    showRecords(records);
+    showRecords(found);
   }, (error) => fill(trouble, problem(error)), { every: refreshEvery });
 
   return [
