@@ -9,8 +9,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// deepest bounds the arrays within arrays that are searched, each of which is scanned again.
-const deepest = 16
+const (
+	// deepest bounds the arrays within arrays that are searched, each of which is scanned again.
+	deepest = 16
+	// mostRead bounds the elements and members that are followed for one path, each of which costs far more than its bytes.
+	mostRead = 100_000
+)
 
 // call holds what has been worked out about one call's arguments, so that many rules read each member once.
 type call struct {
@@ -27,9 +31,16 @@ type member struct {
 	path     string
 	wholes   []jsontext.Value // the arrays that values were taken from
 	values   []value
+	read     int  // the elements of arrays, and the repeats of members, that were come upon
 	gaps     bool // some element of an array lacks it, or it is an empty array
 	doubtful bool // it is ambiguous, or lies behind something that is not an object
 	recased  bool // it was found in another letter case, where some servers see it and others do not
+}
+
+func (m *member) takesMore() bool {
+	m.read++
+	m.doubtful = m.doubtful || m.read > mostRead
+	return m.read <= mostRead
 }
 
 type value struct {
@@ -101,7 +112,12 @@ func (c *call) walkArray(m *member, raw jsontext.Value, rest string, depth int) 
 		m.wholes = append(m.wholes, raw)
 	}
 	var elements []jsontext.Value
-	m.doubtful = !c.each(raw, func(_, element jsontext.Value) { elements = append(elements, element) }) || m.doubtful
+	ok := c.each(raw, func(_, element jsontext.Value) {
+		if m.takesMore() {
+			elements = append(elements, element)
+		}
+	})
+	m.doubtful = m.doubtful || !ok
 	first, after, _ := strings.Cut(rest, ".")
 	if index, err := strconv.ParseUint(first, 10, 31); err == nil {
 		elements, rest = elements[min(int(index), len(elements)):min(int(index)+1, len(elements))], after
@@ -123,7 +139,7 @@ func (c *call) walkObject(m *member, raw jsontext.Value, rest string, depth int)
 		var scratch [64]byte
 		name, _ := jsontext.AppendUnquote(scratch[:0], quoted)
 		for end := range len(rest) + 1 {
-			if (end == len(rest) || rest[end] == '.') && strings.EqualFold(string(name), rest[:end]) {
+			if (end == len(rest) || rest[end] == '.') && strings.EqualFold(string(name), rest[:end]) && (len(steps) == 0 || m.takesMore()) {
 				m.recased = m.recased || string(name) != rest[:end]
 				steps = append(steps, step{child, rest[min(end+1, len(rest)):]})
 			}

@@ -34,6 +34,9 @@ func tree(t *testing.T) (top, project string) {
 func TestConditions(t *testing.T) {
 	top, project := tree(t)
 	const both, neither, denyOnly = "both", "neither", "deny only"
+	nested := func(depth int, path string) string {
+		return `{"path":` + strings.Repeat("[", depth) + `"` + path + `"` + strings.Repeat("]", depth) + `}`
+	}
 	for _, c := range []struct{ path, test, operand, arguments, want string }{
 		{"path", "glob", "**/.env*", `{"path":"TOP/p[1]/.env"}`, both},
 		{"path", "glob", "**/.env*", `{"path":".env.local"}`, both},
@@ -59,6 +62,14 @@ func TestConditions(t *testing.T) {
 		{"path", "glob", "**/.env*", `{"path":["a",[".env"]]}`, denyOnly},
 		{"path", "glob", "**/.env*", `{"path":[".env","a/.env"]}`, both},
 		{"path", "glob", "**/.env*", `{"path":[]}`, neither},
+		{"path", "glob", "**/.env*", nested(16, ".env"), both},
+		{"path", "glob", "**/.env*", nested(16, "a"), neither},
+		{"path", "glob", "**/.env*", nested(17, ".env"), denyOnly},
+		{"path", "glob", "**/.env*", nested(9000, "a"), denyOnly},
+		{"path", "glob", "**/.env*", nested(0, strings.Repeat("a/", 2046)+".env"), both},
+		{"path", "glob", "**/.env*", nested(0, strings.Repeat("a/", 2046)+"a/.env"), denyOnly},
+		{"path", "outside", "{project}", nested(0, strings.Repeat("a/", 2048)), neither},
+		{"path", "outside", "{project}", nested(0, strings.Repeat("a/", 100_000)), denyOnly},
 		{"edits.path", "glob", "src/**", `{"edits":[{"path":"src/a"},{"path":"src/b"}]}`, both},
 		{"edits.path", "glob", "src/**", `{"edits":[{"path":"src/a"},{}]}`, denyOnly},
 		{"edits.path", "glob", "src/**", `{"edits":"{}"}`, denyOnly},
@@ -87,10 +98,13 @@ func TestConditions(t *testing.T) {
 		{"path", "outside", "{project}", `{"path":"../x"}`, both},
 		{"path", "outside", "{project}", `{"path":"~"}`, both},
 		{"path", "outside", "{project}", `{"path":"dangling"}`, both},
+		{"path", "outside", "{project}", `{"path":"no/such/../../src/out/../x"}`, denyOnly},
 		{"path", "outside", "{project}", `{"path":"src/out/../x"}`, denyOnly},
 		{"path", "outside", "src", `{"path":".env"}`, both},
 		{"sql", "regex", `(?i)\bdrop\b`, `{"sql":"select 1;\nDR\u004fP table t"}`, both},
 		{"sql", "regex", `^select \d{1,2}$`, `{"sql":"select 100"}`, neither},
+		{"n", "equals", `1`, `{"n":[1` + strings.Repeat(",1", 99_999) + `]}`, both},
+		{"n", "equals", `1`, `{"n":[1` + strings.Repeat(",1", 100_000) + `]}`, denyOnly},
 		{"sql", "regex", `drop`, `{"sql":{"text":"x"}}`, denyOnly},
 		{"force", "equals", `true`, `{"force":true}`, both},
 		{"force", "equals", `true`, `{"force":false}`, neither},
@@ -148,4 +162,12 @@ func TestTheQuickCheckRulesOutNoMatch(t *testing.T) {
 			t.Fatalf("%q matches %q, which lacks %q", pattern, text, neededByGlob(pattern))
 		}
 	})
+}
+
+func TestFollowLooksNothingUpBelowWhatIsMissing(t *testing.T) {
+	top, _ := tree(t)
+	path := top + "/alias" + strings.Repeat("/a", 1900)
+	if made := testing.AllocsPerRun(1, func() { follow(path) }); made > 200 {
+		t.Errorf("%v allocations", made)
+	}
 }

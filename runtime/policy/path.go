@@ -1,6 +1,9 @@
 package policy
 
 import (
+	"bytes"
+	"cmp"
+	"math"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -93,23 +96,34 @@ func follow(path string) string {
 	if linkFree(path) {
 		return path
 	}
-	resolved, links := "/", 0
+	var resolved []byte              // empty for the root
+	links, missing := 0, math.MaxInt // nothing is looked up below the part of this length, which is not there
 	for rest := path; rest != ""; {
 		var name string
-		name, rest, _ = strings.Cut(rest, "/")
-		next := filepath.Join(resolved, name)
-		var stat syscall.Stat_t
-		if name == "" || syscall.Lstat(next, &stat) != nil || stat.Mode&syscall.S_IFMT != syscall.S_IFLNK || links >= mostLinks {
-			resolved = next
+		if name, rest, _ = strings.Cut(rest, "/"); name == "" || name == "." {
 			continue
 		}
-		links++
-		target, _ := os.Readlink(next) // a link that has just gone leads nowhere further
-		if rest = target + "/" + rest; filepath.IsAbs(target) {
-			resolved = "/"
+		if name == ".." {
+			resolved = resolved[:max(0, bytes.LastIndexByte(resolved, '/'))]
+			continue
+		}
+		parent := len(resolved)
+		if resolved = append(append(resolved, '/'), name...); parent >= missing {
+			continue
+		}
+		missing = math.MaxInt
+		var stat syscall.Stat_t
+		if syscall.Lstat(string(resolved), &stat) != nil {
+			missing = len(resolved)
+		} else if stat.Mode&syscall.S_IFMT == syscall.S_IFLNK && links < mostLinks {
+			links++
+			target, _ := os.Readlink(string(resolved)) // a link that has just gone leads nowhere further
+			if rest, resolved = target+"/"+rest, resolved[:parent]; filepath.IsAbs(target) {
+				resolved = resolved[:0]
+			}
 		}
 	}
-	return resolved
+	return cmp.Or(string(resolved), "/")
 }
 
 // foldCase makes a deny hold for every spelling that the usual file system takes for the same file.
