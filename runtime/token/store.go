@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"aura/config/diag"
 	"aura/runtime/secret"
@@ -43,7 +44,7 @@ func checkName(name string) error {
 	odd := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-@", r)
 	}
-	if name == "" || len(name) > longestName || strings.ContainsFunc(name, odd) {
+	if name == "" || utf8.RuneCountInString(name) > longestName || strings.ContainsFunc(name, odd) {
 		return fmt.Errorf("%.80q cannot name a token; use up to %d letters, digits and . _ - @", name, longestName)
 	}
 	return nil

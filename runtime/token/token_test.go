@@ -2,6 +2,7 @@ package token_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -122,6 +123,27 @@ func TestABadLineIsNamedButNotQuoted(t *testing.T) {
 		_, err := token.ForProject(home.Dirs{State: t.TempDir()}, "/a", home.Env{"AURA_TOKENS": "fedcba9876543210;" + line})
 		if err == nil || !strings.HasPrefix(err.Error(), "AURA_TOKENS:2: ") || strings.Contains(err.Error(), bearer) {
 			t.Errorf("%s: %v", line, err)
+		}
+	}
+}
+
+func TestTheLongestNameAndTheLargestFile(t *testing.T) {
+	dirs, path := home.Dirs{State: t.TempDir()}, filepath.Join(t.TempDir(), "tokens")
+	for _, c := range []struct {
+		name string
+		size int
+		want string
+	}{
+		{strings.Repeat("é", 64), 1 << 20, "<nil>"},
+		{strings.Repeat("e", 65), 1 << 10, "up to 64"},
+		{"e", 1<<20 + 1, "limit of 1 MiB"},
+	} {
+		line := "0123456789abcdef " + c.name
+		if err := os.WriteFile(path, []byte(line+strings.Repeat(" ", c.size-len(line))), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := token.ForProject(dirs, "/a", home.Env{"AURA_TOKENS_FILE": path}); !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%s in %d bytes: got %v, want %s", c.name, c.size, err, c.want)
 		}
 	}
 }
