@@ -70,7 +70,7 @@ func newWorld(t *testing.T, u *harness.User) world {
 		_, _ = io.WriteString(w, "<html><title>Local page</title><h1>Local page</h1>")
 	}))
 	t.Cleanup(page.Close)
-	u.Env = append(u.Env, "NODE_EXTRA_CA_CERTS="+filepath.Join(u.Project, "mock.pem"), "DATABASE_URL="+harness.Postgres(t), "HTTPS_PROXY=", "https_proxy=")
+	u.Env = append(u.Env, "NODE_EXTRA_CA_CERTS="+filepath.Join(u.Project, "mock.pem"), "DATABASE_URL="+harness.Postgres(t, nil), "HTTPS_PROXY=", "https_proxy=")
 	return world{u, page.URL}
 }
 

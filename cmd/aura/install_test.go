@@ -15,7 +15,8 @@ import (
 func TestATeammateRunsTheLockedServersOffline(t *testing.T) {
 	t.Parallel()
 	harness.Program(t, "npm")
-	database := harness.Postgres(t)
+	loopback := harness.Loopback(t)
+	database := harness.Postgres(t, loopback)
 	first := harness.NewUser(t)
 	first.Run("mcp", "install", "filesystem", "memory", "postgres", "--input", "DATABASE_URL="+database, "--yes")
 
@@ -43,8 +44,10 @@ func TestATeammateRunsTheLockedServersOffline(t *testing.T) {
 	}
 	mate.Run("mcp", "install", "--locked")
 
-	// From here on there is no registry, no npm cache and no npm.
+	// From here on there is no network, no npm cache and no npm. The database answers only within that namespace,
+	// so its answer shows that the daemon and the servers run there too.
 	mate.Run("down", "--all")
+	mate.Network = loopback
 	offline := filepath.Join(mate.Home, "bin")
 	for _, program := range []string{"npm", "npx"} {
 		mate.Write(filepath.Join(offline, program), "#!/bin/sh\necho offline >&2\nexit 1\n")

@@ -139,6 +139,7 @@ type User struct {
 	Home    string   // HOME
 	Aura    string   // AURA_HOME
 	Env     []string // the whole environment of each command; append to it
+	Network Network  // in which each command runs, and so a daemon that it starts
 
 	t   testing.TB
 	bin string
@@ -176,7 +177,7 @@ func (u *User) Write(path, content string) {
 
 // Command prepares a run of aura in the project. It is killed when the test ends.
 func (u *User) Command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(u.t.Context(), filepath.Join(u.bin, "aura"), args...)
+	cmd := u.Network.command(u.t, append([]string{filepath.Join(u.bin, "aura")}, args...)...)
 	cmd.Dir, cmd.Env = u.Project, u.Env
 	return cmd
 }

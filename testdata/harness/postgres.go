@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// Postgres starts a PostgreSQL of the test's own on loopback, and returns the URL of its empty database.
-func Postgres(t testing.TB) string {
+// Postgres starts a PostgreSQL of the test's own on a network's loopback, and returns the URL of its empty database.
+func Postgres(t testing.TB, network Network) string {
 	t.Helper()
 	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	initdb, err := filepath.EvalSymlinks(Program(t, append(debian, "initdb")...))
@@ -20,10 +20,10 @@ func Postgres(t testing.TB) string {
 	data := filepath.Join(shortTempDir(t), "data")
 	command := func(program string, args ...string) *exec.Cmd {
 		args = append([]string{filepath.Join(filepath.Dir(initdb), program)}, args...)
-		if os.Geteuid() == 0 { // PostgreSQL does not run as root
+		if os.Geteuid() == 0 || network != nil { // PostgreSQL does not run as root, which everyone is in a namespace
 			args = append([]string{"unshare", "--map-user=1000", "--map-group=1000"}, args...)
 		}
-		return exec.CommandContext(t.Context(), args[0], args[1:]...)
+		return network.command(t, args...)
 	}
 	if out, err := command("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--locale=C", data).CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, out)
