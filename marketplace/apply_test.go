@@ -39,7 +39,7 @@ const withInputs = `"shared":true,
 	"auth":{"fields":[
 		{"name":"ROOT","default":"{project}","format":"path"}, {"name":"TOKEN","secret":true,"required":true},
 		{"name":"TEAM","required":true}, {"name":"PORT","flag":"--port"}, {"name":"MODE","choices":["a","b"]}]},
-	"install":{"package":"npm:server","args":["--root=[ROOT]","[PORT]","[OTHER]"],"environment":{"LOG":"info"},"tools":{"rename":{"a":"b"}}},
+	"install":{"package":"npm:server","args":["--root=[ROOT]","[PORT]"],"environment":{"LOG":"info"},"tools":{"rename":{"a":"b"}}},
 	"access":{"read":["[ROOT]"],"write":["[ROOT]/out"],"network":[443]}`
 
 func TestApply(t *testing.T) {
@@ -56,13 +56,13 @@ func TestApply(t *testing.T) {
 		return fmt.Sprint(joined(s.Command), " ", env, " ", access, " ", *s.Shared, s.Tools.Rename)
 	}
 	for members, want := range map[string]string{
-		`"inputs":{"TEAM":"t"}`: "node --root={project} [OTHER] map[LOG:info TEAM:t TOKEN:{secret:TOKEN}] {project},{project}/out,false [443] true map[a:b]",
+		`"inputs":{"TEAM":"t"}`: "node --root={project} map[LOG:info TEAM:t TOKEN:{secret:TOKEN}] {project},{project}/out,false [443] true map[a:b]",
 		`"inputs":{"TEAM":"[PORT]","PORT":80,"ROOT":"./docs","TOKEN":"{env:T}"},"args":["-v"],"shared":false`: "" +
-			"node --root={project}/docs --port 80 [OTHER] -v map[LOG:info TEAM:[PORT] TOKEN:{env:T}] {project}/docs,{project}/docs/out,false [443] false map[a:b]",
+			"node --root={project}/docs --port 80 -v map[LOG:info TEAM:[PORT] TOKEN:{env:T}] {project}/docs,{project}/docs/out,false [443] false map[a:b]",
 		`"inputs":{"ROOT":"~/x"},"environment":{"TEAM":"e","TOKEN":"f","LOG":null},"access":{"write":[],"network":false}`: "" +
-			"node --root={home}/x [OTHER] map[TEAM:e TOKEN:f] {home}/x,,false [] true map[a:b]",
-		`"inputs":{"TEAM":"t","OTHER":"o"},"access":null,"tools":{"rename":{"c":"d"}}`: "" +
-			"node --root={project} o map[LOG:info TEAM:t TOKEN:{secret:TOKEN}] unconfined true map[a:b c:d]",
+			"node --root={home}/x map[TEAM:e TOKEN:f] {home}/x,,false [] true map[a:b]",
+		`"inputs":{"TEAM":"t"},"access":null,"tools":{"rename":{"c":"d"}}`: "" +
+			"node --root={project} map[LOG:info TEAM:t TOKEN:{secret:TOKEN}] unconfined true map[a:b c:d]",
 	} {
 		server, err := applied(t, m, members)
 		if got := show(server); err != nil || got != want {
@@ -75,6 +75,23 @@ func TestApply(t *testing.T) {
 	_, err := applied(t, m, `"inputs":{"ROTO":"x","MODE":"c"}`)
 	for _, want := range []string{"needs the input TEAM", `did you mean "ROOT"?`, `use "a" or "b"`} {
 		wantError(t, err, want)
+	}
+}
+
+func TestAMarkThatNoFieldDeclaresIsARequiredInput(t *testing.T) {
+	m := demo(t, `"install":{"command":"x","args":["[ROOT]","--out=[ROOT]/[SUB]","--token","[T]","[a-z]"],"env":{"API_KEY":"[K]"}}`).Best("").Manifest
+	if got := fmt.Sprint(m.Needed(config.Server{})); got != "[ROOT SUB T K]" {
+		t.Errorf("it needs %s", got)
+	}
+	_, err := applied(t, m, `"inputs":{}`)
+	wantError(t, err, "pass --input ROOT=VALUE")
+	server, err := applied(t, m, `"inputs":{"ROOT":"/r","SUB":"[SUB]"}`)
+	if got := joined(server.Command) + " " + server.Environment["API_KEY"].Value; err != nil || got != "x /r --out=/r/[SUB] --token {secret:T} [a-z] {secret:K}" {
+		t.Errorf("got %s, %v", got, err)
+	}
+	remote := demo(t, `"install":{"url":"https://[TENANT].example.com/","headers":{"Authorization":"Bearer [B]"}}`).Best("").Manifest
+	if got := fmt.Sprint(remote.Needed(config.Server{})); got != "[TENANT B]" || !remote.Inputs[1].Secret {
+		t.Errorf("a remote server needs %s", got)
 	}
 }
 

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
+	"aura/config/credential"
 	"aura/marketplace/store"
 )
 
@@ -50,8 +53,8 @@ func (in install) fill(m *Manifest) error {
 	maps.Copy(m.Environment, in.Environment)
 	if m.Builtin == "" && m.URL == "" {
 		m.passUnusedInputs(in.runtimeArgs)
-		m.offerUndeclaredInputs()
 	}
+	m.requireUndeclaredInputs()
 	switch {
 	case in.URL != "":
 		m.Access = nil // nothing runs here
@@ -80,14 +83,28 @@ func (m *Manifest) passUnusedInputs(runtimeArgs []string) {
 	}
 }
 
-// offerUndeclaredInputs lets the user fill an argument such as [ROOT] that no field declares.
-// It may be meant as text, so it is its own default.
-func (m *Manifest) offerUndeclaredInputs() {
-	for _, arg := range m.Args {
-		name := strings.Trim(arg, "[]")
-		isMark := name != "" && arg == "["+name+"]" && name[0] >= 'A' && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == ""
-		if isMark && !slices.ContainsFunc(m.Inputs, func(input Input) bool { return input.Name == name }) {
-			m.Inputs = append(m.Inputs, Input{Name: name, Default: arg})
+var inputMark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[([A-Z][A-Z0-9_]*)\]`) })
+
+// requireUndeclaredInputs makes a required input of each mark such as [ROOT] that no field declares,
+// so that the user is asked for it and the server never gets the mark itself.
+func (m *Manifest) requireUndeclaredInputs() {
+	require := func(givenAs, template string) {
+		if !strings.Contains(template, "[") {
+			return
+		}
+		for _, mark := range inputMark().FindAllStringSubmatch(template, -1) {
+			if name := mark[1]; !slices.ContainsFunc(m.Inputs, func(input Input) bool { return input.Name == name }) {
+				m.Inputs = append(m.Inputs, Input{Name: name, Required: true, Secret: credential.Sensitive(name) || credential.Sensitive(givenAs)})
+			}
+		}
+	}
+	words := slices.Concat([]string{m.Command, m.Cwd, m.URL}, m.Args)
+	for i, word := range words {
+		require(credential.Flag(words, i), word)
+	}
+	for _, named := range []map[string]string{m.Environment, m.Headers} {
+		for _, name := range sortedKeys(named) {
+			require(name, named[name])
 		}
 	}
 }
