@@ -55,9 +55,7 @@ func (b builder) check() {
 }
 
 func (c *checker) report(d diag.Diagnostic, hints ...string) {
-	if len(c.Diagnostics) < 4*jsonc.MaxFaults {
-		c.Diagnostics = append(c.Diagnostics, d.WithHint(hints...))
-	}
+	c.Diagnostics = c.Diagnostics.Add(d.WithHint(hints...), 4*jsonc.MaxFaults)
 }
 
 func (c *checker) suggest(server string) string {

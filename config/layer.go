@@ -69,9 +69,7 @@ func (l *Layer) unreadable(err error) *Layer {
 }
 
 func (l *Layer) report(d diag.Diagnostic, hints ...string) {
-	if len(l.faults) < 2*jsonc.MaxFaults {
-		l.faults = append(l.faults, d.WithHint(hints...))
-	}
+	l.faults = l.faults.Add(d.WithHint(hints...), 2*jsonc.MaxFaults)
 }
 
 // LockPath is the lock that pins this layer's servers.

@@ -19,6 +19,9 @@ import (
 // maxFile is well above a config's limit, since Claude Code keeps its history in the same file as its servers.
 const maxFile = 64 << 20
 
+// maxTOML is lower, since the parser's time grows with the square of the number of keys.
+const maxTOML = 1 << 20
+
 // readTree reads a JSONC or TOML file as a tree.
 func readTree(path string) (*jsonc.Node, error) {
 	data, err := textfile.Read(path, maxFile)
@@ -56,6 +59,9 @@ func isTOML(path string, text []byte) bool {
 }
 
 func tomlToJSON(path string, text []byte) ([]byte, error) {
+	if len(text) > maxTOML {
+		return nil, fmt.Errorf("cannot read %s: %w of %d MiB for TOML", path, textfile.ErrTooLarge, maxTOML>>20)
+	}
 	var tree map[string]any // the library's form of a document that has no fixed shape
 	if err := toml.Unmarshal(text, &tree); err != nil {
 		at := diag.Start(path)

@@ -132,3 +132,11 @@ func (f *Failure) Error() string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// Add appends d unless the list already holds most. Warnings never crowd out every error, which would pass a bad file.
+func (l List) Add(d Diagnostic, most int) List {
+	if len(l) < most || d.Severity == Error && l[len(l)-1].Severity != Error {
+		return append(l, d)
+	}
+	return l
+}

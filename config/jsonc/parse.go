@@ -16,6 +16,8 @@ import (
 const (
 	// MaxDepth is how deep objects and arrays may nest.
 	MaxDepth = 200
+	// MaxValues bounds the memory of a tree, in which a value takes a few hundred bytes however short its text.
+	MaxValues = 2_000_000
 	// MaxFaults is how many faults of one kind of check are reported for a file.
 	MaxFaults = 1000
 	// maxRepairs bounds the missing commas that are supplied so that the rest of the file can be checked.
@@ -64,8 +66,8 @@ func (p *parser) parse() {
 	}
 }
 
-// screen deals with what hujson cannot: nesting that would overflow its stack, a file with no value,
-// and comments in a legacy encoding, whose content does not matter.
+// screen deals with what hujson cannot: nesting that would overflow its stack, values that would fill the memory,
+// a file with no value, and comments in a legacy encoding, whose content does not matter.
 func (p *parser) screen() bool {
 	in := p.input
 	if i := bytes.IndexByte(in, 0); i >= 0 {
@@ -74,6 +76,7 @@ func (p *parser) screen() bool {
 		return false
 	}
 	p.doc.blank = true
+	values := 1
 	for i := 0; i < len(in); i++ {
 		if length := commentLength(in[i:]); length > 0 {
 			for end := i + length - 1; i < end; i++ {
@@ -88,7 +91,10 @@ func (p *parser) screen() bool {
 			continue
 		case '"':
 			i = stringEnd(in, i) - 1
+		case ',':
+			values++
 		case '{', '[':
+			values++
 			if p.open = append(p.open, i); len(p.open) > MaxDepth {
 				p.fault(i, i+1, "limit", fmt.Sprintf("the file nests deeper than the limit of %d levels", MaxDepth), "look for brackets that are never closed")
 				return false
@@ -101,7 +107,10 @@ func (p *parser) screen() bool {
 				return false
 			}
 		}
-		p.doc.blank = false
+		if p.doc.blank = false; values > MaxValues {
+			p.fault(i, i+1, "limit", fmt.Sprintf("the file holds more than the limit of %d values", MaxValues), "remove what is not needed")
+			return false
+		}
 	}
 	return true
 }

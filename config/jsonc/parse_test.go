@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aura/config/diag"
+	"aura/config/textfile"
 )
 
 func TestSyntaxFaultsSayWhereAndWhat(t *testing.T) {
@@ -39,6 +40,27 @@ func TestTheDeepestFileIsRead(t *testing.T) {
 	}
 }
 
+func TestTooManyValuesAreRefusedBeforeATreeIsBuilt(t *testing.T) {
+	doc, faults := Parse("f", []byte("["+strings.Repeat("0,", MaxValues)+"0]"))
+	if doc != nil || !strings.Contains(faults[0].Message, "limit of 2000000 values") {
+		t.Errorf("got %v", faults)
+	}
+}
+
+func TestStandard(t *testing.T) {
+	for text, want := range map[string]string{
+		"[1, /*a\nb*/ ] // c": "[1     \n    ]     ",
+		`{"//":"\",]",}`:      `{"//":"\",]" }`,
+		"[,]":                 "[,]",
+		"[1,,]":               "[1, ]",
+		"[1 /* /*":            "[1 /* /*",
+	} {
+		if got := string(Standard([]byte(text))); got != want+"\n" {
+			t.Errorf("%q gave %q", text, got)
+		}
+	}
+}
+
 // FuzzParse holds that no input panics, that JSON means what it does to another reader, and that what parses can be edited.
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
@@ -57,6 +79,9 @@ func FuzzParse(f *testing.F) {
 				t.Fatalf("JSON is refused: %v", faults)
 			}
 			return
+		}
+		if text, _ := textfile.Decode(data); !doc.blank && lineBreak(doc.text) == '\n' && !jsontext.Value(Standard(text)).IsValid() {
+			t.Fatalf("its standard form is %q", Standard(text))
 		}
 		if read := doc.Root.JSON(); plain.Canonicalize() == nil && (read.Canonicalize() != nil || !bytes.Equal(read, plain)) {
 			t.Fatalf("read %s, want %s", read, plain)
