@@ -22,6 +22,7 @@ const (
 
 var (
 	errTooLarge = fmt.Errorf("it is larger than %d MiB", MaxSize>>20)
+	errTooSlow  = fmt.Errorf("it did not arrive within the limit of %v", requestTimeout)
 	errInsecure = errors.New("a marketplace's URL must start with https://, since it chooses the code that runs")
 )
 
@@ -48,11 +49,10 @@ func (l Loader) fetch(ctx context.Context, target *url.URL, known *Source) ([]by
 	variable := func(name string) string { return cmp.Or(l.Env[name], l.Env[strings.ToLower(name)]) }
 	proxy := (&httpproxy.Config{HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY")}).ProxyFunc()
 	client := &http.Client{
-		Timeout:   requestTimeout,
 		Transport: &http.Transport{Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }, ForceAttemptHTTP2: true},
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
-			if len(via) >= maxRedirects {
-				return errors.New("it redirects too many times")
+			if len(via) > maxRedirects {
+				return fmt.Errorf("it redirects more than %d times", maxRedirects)
 			}
 			if via[0].URL.Scheme == "https" && next.URL.Scheme != "https" {
 				return errInsecure
@@ -92,6 +92,8 @@ func (e statusError) Error() string {
 }
 
 func get(ctx context.Context, client *http.Client, target *url.URL) ([]byte, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errTooSlow)
+	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
 		return nil, err
@@ -99,7 +101,7 @@ func get(ctx context.Context, client *http.Client, target *url.URL) ([]byte, err
 	request.Header.Set("Accept", "application/json")
 	response, err := client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = failure.Err // without the URL, whose query may hold a credential
+		err = cmp.Or(context.Cause(ctx), failure.Err) // without the URL, whose query may hold a credential
 	}
 	if err != nil {
 		return nil, err
@@ -115,5 +117,8 @@ func get(ctx context.Context, client *http.Client, target *url.URL) ([]byte, err
 	if len(data) > MaxSize {
 		return nil, errTooLarge
 	}
-	return data, err
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return data, nil
 }

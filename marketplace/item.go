@@ -42,6 +42,12 @@ type Tool struct {
 	ReadOnly    bool           `json:"readOnly,omitzero"`
 }
 
+const (
+	// maxExpanded bounds an item once each of its versions has its own copy of what they share.
+	maxExpanded = 32 << 20
+	toolCost    = 16 // of a tool in that copy, which holds only its name
+)
+
 // item is one member of a marketplace's "plugins".
 type item struct {
 	About `json:",inline"`
@@ -119,6 +125,10 @@ func readItem(raw []byte) (*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	if (len(base)+len(tools)*toolCost)*len(it.Versions) > maxExpanded {
+		return nil, fmt.Errorf("its %d versions, each with what they share, come to more than the limit of %d MiB", len(it.Versions), maxExpanded>>20)
+	}
+	listed := map[string]bool{}
 	for _, version := range it.Versions {
 		var t terms
 		if err := json.Unmarshal(base, &t); err != nil {
@@ -128,7 +138,10 @@ func readItem(raw []byte) (*Entry, error) {
 		if err := json.Unmarshal(version, &t); err != nil {
 			return nil, err
 		}
-		if t.Tools == nil {
+		if listed[t.Version] {
+			return nil, fmt.Errorf("it lists version %s twice", t.Version)
+		}
+		if listed[t.Version] = true; t.Tools == nil {
 			t.Tools = tools
 		}
 		if err := entry.add(t); err != nil {
@@ -142,9 +155,6 @@ func readItem(raw []byte) (*Entry, error) {
 func (e *Entry) add(t terms) error {
 	if t.Version == "" {
 		return errors.New(`it states no "version"`)
-	}
-	if e.Release(t.Version) != nil {
-		return fmt.Errorf("it lists version %s twice", t.Version)
 	}
 	m := &Manifest{
 		Name: e.Name, Kind: e.Kind, Version: t.Version, Inputs: t.Auth.Fields, Rating: t.Risk,

@@ -88,8 +88,12 @@ func readServers(rows [][]byte) (*Entry, error) {
 		newest string
 		fault  error
 	)
+	listed := map[string]bool{}
 	for _, raw := range rows {
 		server, status, err := readRow(raw)
+		if listed[server.Version] {
+			continue
+		}
 		var t terms
 		if err == nil {
 			t, err = server.terms()
@@ -101,7 +105,7 @@ func readServers(rows [][]byte) (*Entry, error) {
 			entry.Name = server.Name
 			err = entry.add(t)
 		}
-		if err != nil {
+		if listed[server.Version] = err == nil; err != nil {
 			fault = err
 		} else if newest == "" || Compare(server.Version, newest) > 0 {
 			if newest, entry.About = server.Version, server.about(); status == "deprecated" {

@@ -187,7 +187,7 @@ func TestFetchFailsPlainly(t *testing.T) {
 	})
 	base := strings.Replace(server.URL, "//", "//user:hunter2@", 1)
 	for path, want := range map[string]string{
-		"/loop/servers": "circle", "/huge.json": "larger than 256 MiB", "/self.json": "too many times", "/ftp.json": "https://", "/gone": "404",
+		"/loop/servers": "circle", "/huge.json": "larger than 256 MiB", "/self.json": "more than 10 times", "/ftp.json": "https://", "/gone": "404",
 	} {
 		_, err := loader.Open(t.Context(), "team", base+path+"?token=hunter2", Refresh)
 		if wantError(t, err, want); strings.Contains(fmt.Sprint(err), "hunter2") {

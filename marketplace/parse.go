@@ -13,8 +13,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tailscale/hujson"
 
+	"aura/config"
 	"aura/config/atomicfile"
 	"aura/config/jsonc"
 	"aura/config/textfile"
@@ -29,14 +29,10 @@ func Parse(name, address string, data []byte) (*Source, error) {
 	text, _ := textfile.Decode(data)
 	x, err := scan(address, text)
 	if _, malformed := errors.AsType[*jsontext.SyntacticError](err); malformed {
-		// Comments and trailing commas take the slower parser, which also says where a real fault is.
-		if doc, faults := jsonc.Parse(address, data); doc == nil {
-			return nil, faults.Err()
-		}
-		if text, err = hujson.Standardize(append(bytes.Clone(text), '\n')); err != nil {
-			return nil, notMarketplace(address)
-		}
-		x, err = scan(address, text)
+		x, err = scan(address, jsonc.Standard(text))
+	}
+	if fault, malformed := errors.AsType[*jsontext.SyntacticError](err); malformed {
+		return nil, locate(address, text, int(fault.ByteOffset))
 	}
 	if err != nil {
 		return nil, err
@@ -44,14 +40,30 @@ func Parse(name, address string, data []byte) (*Source, error) {
 	return &Source{Name: name, Address: address, index: func() *index { return x }}, nil
 }
 
+// locate says where text stops being JSON. The parser that says why takes too much memory for a large text.
+func locate(address string, text []byte, offset int) error {
+	if len(text) <= config.MaxSize {
+		if doc, faults := jsonc.Parse(address, text); doc == nil {
+			return faults.Err()
+		}
+	}
+	before := text[:min(offset, len(text))]
+	return fmt.Errorf("%s:%d:%d: the JSON is cut short or malformed here", address, 1+bytes.Count(before, []byte("\n")), len(before)-bytes.LastIndexByte(before, '\n'))
+}
+
 func notMarketplace(address string) error {
 	return fmt.Errorf(`%s is not a marketplace: expected {"plugins": […]}, a server.json or the official registry's {"servers": […]}`, address)
 }
+
+// maxItems bounds the index, which for tiny items is far larger than their text.
+const maxItems = 1_000_000
 
 // scanner finds the items of a document in one pass, reading no more of each than its name.
 type scanner struct {
 	*jsontext.Decoder
 	index
+
+	count int
 }
 
 func scan(address string, text []byte) (*index, error) {
@@ -81,7 +93,7 @@ func scan(address string, text []byte) (*index, error) {
 		return nil, err
 	}
 	if _, err := s.ReadToken(); !errors.Is(err, io.EOF) {
-		return nil, &jsontext.SyntacticError{Err: err}
+		return nil, &jsontext.SyntacticError{ByteOffset: s.InputOffset(), Err: err}
 	}
 	switch {
 	case format > formatVersion:
@@ -121,6 +133,9 @@ func (s *scanner) items(official bool) error {
 		return err
 	}
 	for s.PeekKind() != ']' {
+		if s.count++; s.count > maxItems {
+			return fmt.Errorf("it lists more than the limit of %d items", maxItems)
+		}
 		if err := s.item(official); err != nil {
 			return err
 		}

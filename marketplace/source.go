@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"aura/config/diag"
+	"aura/config/jsonc"
 	"aura/registry"
 )
 
@@ -126,24 +127,34 @@ func (s *Source) decode(slot *slot) (*Entry, error) {
 	return slot.entry, slot.err
 }
 
-// Problems decodes every item, and returns a warning for each that cannot be used.
+// Problems decodes every item, and returns a warning for each of the first that cannot be used.
 func (s *Source) Problems() diag.List {
 	x := s.index()
 	var (
-		problems      diag.List
-		counted, line int
+		problems                 diag.List
+		counted, line, lineStart int
 	)
 	at := func(offset int) diag.Position {
 		if offset < counted {
-			counted, line = 0, 0
+			counted, line, lineStart = 0, 0, 0
 		}
-		counted, line = offset, line+bytes.Count(x.text[counted:offset], []byte("\n"))
-		return diag.Position{File: s.Address, Line: line + 1, Column: offset - bytes.LastIndexByte(x.text[:offset], '\n')}
+		passed := x.text[counted:offset]
+		if end := bytes.LastIndexByte(passed, '\n'); end >= 0 {
+			line, lineStart = line+bytes.Count(passed, []byte("\n")), counted+end+1
+		}
+		counted = offset
+		return diag.Position{File: s.Address, Line: line + 1, Column: offset - lineStart + 1}
 	}
-	for _, offset := range x.unnamed {
-		problems = append(problems, diag.Warningf(at(offset), "bad-entry", "an item of the marketplace %q has no usable id, and is left out", s.Name))
+	for _, offset := range x.unnamed[:min(len(x.unnamed), jsonc.MaxFaults)] {
+		problems = append(problems, diag.Warningf(at(offset), "bad-entry",
+			"an item of the marketplace %q has no usable id of at most %d bytes, and is left out", s.Name, maxID))
 	}
+	seen := map[string]bool{} // an id that is listed twice is one problem
 	for _, slot := range x.slots {
+		if seen[slot.id] || len(problems) == jsonc.MaxFaults {
+			continue
+		}
+		seen[slot.id] = true
 		_, err := s.Find(slot.id)
 		if fault, ok := errors.AsType[*LookupError](err); ok && fault.Code == "bad-entry" {
 			problems = append(problems, diag.Warningf(at(slot.offset), fault.Code, "%s", fault.Message))

@@ -85,7 +85,7 @@ func webAddress(text string) *url.URL {
 func stayOnOrigin(next *http.Request, via []*http.Request) error {
 	const maxRedirects = 10
 	turned := next.Method != via[len(via)-1].Method && next.Response.StatusCode != http.StatusSeeOther
-	if turned || len(via) >= maxRedirects || remote.Origin(next.URL) != remote.Origin(via[0].URL) {
+	if turned || len(via) > maxRedirects || remote.Origin(next.URL) != remote.Origin(via[0].URL) {
 		return http.ErrUseLastResponse
 	}
 	return nil
