@@ -19,7 +19,8 @@ type chooser struct {
 	group   *Group
 	byEntry map[string][]string
 	wanted  map[string]want
-	faults  map[string]*fault // why a name has no entry
+	faults  map[string]*fault                  // why a name has no entry
+	ranked  map[string][]solver.Release[offer] // the solver asks again at each step
 }
 
 // A want is the entry that a name stands for.
@@ -38,6 +39,7 @@ type offer struct {
 
 func (r *run) choose(group *Group) {
 	c := &chooser{run: r, group: group, byEntry: group.byEntry(), wanted: map[string]want{}, faults: map[string]*fault{}}
+	c.ranked = map[string][]solver.Release[offer]{}
 	group.Choices = map[string]*Choice{}
 	var roots []solver.Need
 	for _, name := range slices.Sorted(maps.Keys(group.roots)) {
@@ -50,8 +52,8 @@ func (r *run) choose(group *Group) {
 		roots = append(roots, root)
 	}
 	// A server that cannot be resolved is set aside, so that the others go on.
-	for {
-		picked, err := solver.Solve(solver.Problem[offer]{Roots: roots, Releases: c.releases, Pinned: func(name string) bool { return c.held(name) != nil }})
+	for screened := false; ; screened = true {
+		picked, err := c.solve(roots...)
 		if err == nil {
 			for name, release := range picked {
 				if group.Choices[name] == nil { // one that was set aside keeps its fault, even if another needs it
@@ -60,10 +62,27 @@ func (r *run) choose(group *Group) {
 			}
 			return
 		}
-		for _, name := range c.blame(roots, err) {
-			group.Choices[name] = &Choice{Name: name, Root: true, fault: c.explain(name, err)}
+		if screened {
+			c.setAside(err, c.blame(roots, err)...)
+		} else {
+			// Each that fails alone goes in this one pass, where solving all again would cost the square of their number.
+			for _, root := range roots {
+				if _, err := c.solve(root); err != nil {
+					c.setAside(err, root.Name)
+				}
+			}
 		}
 		roots = slices.DeleteFunc(roots, func(root solver.Need) bool { return group.Choices[root.Name] != nil })
+	}
+}
+
+func (c *chooser) solve(roots ...solver.Need) (map[string]solver.Release[offer], error) {
+	return solver.Solve(solver.Problem[offer]{Roots: roots, Releases: c.releases, Pinned: func(name string) bool { return c.held(name) != nil }})
+}
+
+func (c *chooser) setAside(cause error, names ...string) {
+	for _, name := range names {
+		c.group.Choices[name] = &Choice{Name: name, Root: true, fault: c.explain(name, cause)}
 	}
 }
 
@@ -90,11 +109,13 @@ func (c *chooser) releases(name string) iter.Seq[solver.Release[offer]] {
 		if pin := c.held(name); pin != nil && !yield(c.release(offer{pin, pin.Manifest, pin.Marketplace}, "")) {
 			return
 		}
-		entry, fault := c.find(c.group, c.wanted[name])
-		if c.faults[name] = fault; fault != nil {
-			return
+		if _, asked := c.faults[name]; !asked {
+			entry, fault := c.find(c.group, c.wanted[name])
+			if c.faults[name] = fault; fault == nil {
+				c.ranked[name] = c.rank(entry, c.pinOf(name))
+			}
 		}
-		for _, release := range c.rank(entry, c.pinOf(name)) {
+		for _, release := range c.ranked[name] {
 			if !yield(release) {
 				return
 			}
@@ -155,6 +176,9 @@ func (c *chooser) choice(name string, release solver.Release[offer]) *Choice {
 // blame picks the roots to set aside. Those whose pins still hold worked before, and are spared if any other is involved.
 func (c *chooser) blame(roots []solver.Need, err error) []string {
 	conflict, explained := errors.AsType[*solver.Conflict](err)
+	if !explained && slices.ContainsFunc(roots, c.hasNeeds) { // only those multiply the combinations
+		roots = slices.DeleteFunc(slices.Clone(roots), func(root solver.Need) bool { return !c.hasNeeds(root) })
+	}
 	var involved, newcomers []string
 	for _, root := range roots {
 		if explained && !slices.Contains(conflict.Roots(), root.Name) {
@@ -169,6 +193,15 @@ func (c *chooser) blame(roots []solver.Need, err error) []string {
 		return newcomers
 	}
 	return involved
+}
+
+func (c *chooser) hasNeeds(root solver.Need) bool {
+	for release := range c.releases(root.Name) {
+		if len(release.Needs) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // explain says why a root was set aside, at its line in the config.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/go-json-experiment/json"
@@ -32,6 +33,8 @@ type Lock struct {
 	Path string
 	Pins map[string]*Pin // by server
 	Data []byte          // as read; nil when there is no file
+
+	tree func() (*jsonc.Document, diag.List) // parsed for the first diagnostic
 }
 
 // Pin is a server held at one release.
@@ -120,6 +123,7 @@ func digestJSON(value jsontext.Value) string {
 // ParseLock reads a lock's bytes. Nil, or an empty file, holds no pins.
 func ParseLock(path string, data []byte) (*Lock, diag.List) {
 	lock := &Lock{Path: path, Pins: map[string]*Pin{}, Data: data}
+	lock.tree = sync.OnceValues(func() (*jsonc.Document, diag.List) { return jsonc.Parse(path, data) })
 	text, _ := textfile.Decode(data)
 	if len(bytes.TrimSpace(text)) == 0 {
 		return lock, nil
@@ -164,7 +168,7 @@ func (l *Lock) decode(text []byte) error {
 func (l *Lock) explain(cause error) diag.List {
 	name := filepath.Base(l.Path)
 	remedy := fmt.Sprintf("restore it from git, or delete %s; then run `aura lock`", name)
-	doc, faults := jsonc.Parse(l.Path, l.Data)
+	doc, faults := l.tree()
 	switch {
 	case bytes.Contains(l.Data, []byte("\n<<<<<<< ")):
 		at := diag.Start(l.Path)
@@ -192,7 +196,10 @@ func (l *Lock) explain(cause error) diag.List {
 
 // Where returns the place of a pin. It parses the file again, and so is for diagnostics alone.
 func (l *Lock) Where(name string) diag.Position {
-	if doc, _ := jsonc.Parse(l.Path, l.Data); doc != nil {
+	if l.tree == nil {
+		return diag.Start(l.Path)
+	}
+	if doc, _ := l.tree(); doc != nil {
 		if pin := doc.Root.Get("servers", name); pin != nil {
 			return pin.KeyPosition()
 		}

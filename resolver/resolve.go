@@ -11,6 +11,7 @@ import (
 
 	"aura/config"
 	"aura/config/diag"
+	"aura/config/jsonc"
 	"aura/marketplace"
 )
 
@@ -142,7 +143,7 @@ func Requirements(c *config.Config, version string) diag.List {
 	return faults
 }
 
-func (r *run) report(d diag.Diagnostic) { r.Diagnostics = append(r.Diagnostics, d) }
+func (r *run) report(d diag.Diagnostic) { r.Diagnostics = r.Diagnostics.Add(d, 4*jsonc.MaxFaults) }
 
 func (r *run) notice(format string, args ...any) {
 	r.Plan.Notices = append(r.Plan.Notices, fmt.Sprintf(format, args...))
@@ -151,8 +152,8 @@ func (r *run) notice(format string, args ...any) {
 // check reports a group's faults, whether or not a higher layer hides the servers that have them.
 func (r *run) check(group *Group) {
 	lock := filepath.Base(group.Lock.Path)
-	for name, choice := range group.Choices {
-		switch {
+	for _, name := range slices.Sorted(maps.Keys(group.Choices)) {
+		switch choice := group.Choices[name]; {
 		case choice.fault != nil:
 			r.report(choice.fault.diagnostic())
 		case choice.Pin.fault() != "" && !choice.Fresh:

@@ -2,7 +2,7 @@
 package solver
 
 import (
-	"errors"
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -14,7 +14,7 @@ import (
 const maxSteps = 200_000
 
 // ErrTooHard says that the search was given up.
-var ErrTooHard = errors.New("the dependencies have too many combinations to try")
+var ErrTooHard = fmt.Errorf("the dependencies have too many combinations to try within the limit of %d steps", maxSteps)
 
 // Need asks for a name within a range.
 type Need struct {
@@ -64,12 +64,12 @@ type culprits map[string]bool
 type search[T any] struct {
 	Problem[T]
 
-	wanted   []string // in the order of their first demand
-	demands  map[string][]demand
-	chosen   map[string]Release[T]
-	conflict *Conflict
-	steps    int
-	verdicts map[[2]string]bool
+	pinned, free []string // the names still to decide, in the order of their first demand
+	demands      map[string][]demand
+	chosen       map[string]Release[T]
+	conflict     *Conflict
+	steps        int
+	verdicts     map[[2]string]bool
 }
 
 // allows remembers its answers, since parsing a range costs far more than a step of the search.
@@ -83,25 +83,27 @@ func (s *search[T]) allows(within, version string) bool {
 }
 
 func (s *search[T]) demand(need Need, by string) {
-	if len(s.demands[need.Name]) == 0 {
-		s.wanted = append(s.wanted, need.Name)
+	switch {
+	case len(s.demands[need.Name]) > 0:
+	case s.Pinned != nil && s.Pinned(need.Name):
+		s.pinned = append(s.pinned, need.Name)
+	default:
+		s.free = append(s.free, need.Name)
 	}
 	s.demands[need.Name] = append(s.demands[need.Name], demand{need.Range, by})
 }
 
+// next takes the name to decide. A choice that is taken back puts the queues back as they were.
 func (s *search[T]) next() (name string, found bool) {
-	for _, wanted := range s.wanted {
-		if _, decided := s.chosen[wanted]; decided {
-			continue
-		}
-		if s.Pinned != nil && s.Pinned(wanted) {
-			return wanted, true
-		}
-		if !found {
-			name, found = wanted, true
-		}
+	queue := &s.pinned
+	if len(s.pinned) == 0 {
+		queue = &s.free
 	}
-	return name, found
+	if len(*queue) == 0 {
+		return "", false
+	}
+	name, *queue = (*queue)[0], (*queue)[1:]
+	return name, true
 }
 
 // decide chooses for one name and recurses. On failure it jumps back past every choice that had no part in it,
@@ -150,7 +152,7 @@ func (s *search[T]) refusal(name string, release Release[T]) (by string, refused
 
 // try goes on with a release, and takes it back if that leads nowhere.
 func (s *search[T]) try(name string, release Release[T]) (cause culprits, solved bool) {
-	wanted := len(s.wanted)
+	pinned, free := s.pinned, s.free
 	s.chosen[name] = release
 	for _, need := range release.Needs {
 		s.demand(need, name)
@@ -169,7 +171,7 @@ func (s *search[T]) try(name string, release Release[T]) (cause culprits, solved
 	for _, need := range release.Needs {
 		s.demands[need.Name] = s.demands[need.Name][:len(s.demands[need.Name])-1]
 	}
-	s.wanted = s.wanted[:wanted]
+	s.pinned, s.free = pinned, free
 	delete(s.chosen, name)
 	return cause, false
 }
