@@ -19,7 +19,19 @@ import (
 	"aura/runtime/builtin/tool"
 )
 
-const maxEditBytes = 64 << 20
+const (
+	maxEditBytes   = 64 << 20
+	maxResultBytes = 2 * maxEditBytes
+	listedLines    = 10
+)
+
+var errResultTooLarge = fmt.Errorf("the result would have more than %d bytes", maxResultBytes)
+
+// places are where the old text occurs.
+type places struct {
+	count int
+	lines []int // of the first few
+}
 
 type editInput struct {
 	Path       string `json:"path"`
@@ -48,45 +60,49 @@ func (f *files) edit(_ context.Context, in editInput) (*mcp.CallToolResult, erro
 	if err != nil {
 		return nil, confine.Explain(place.Name, err)
 	}
-	data, lines, err := edited(data, in)
+	data, found, err := edited(data, in)
 	if err == nil {
 		err = replace(place, data)
 	}
 	if err != nil {
 		return nil, confine.Explain(place.Name, err)
 	}
-	return tool.Noted(fmt.Sprintf("Made %s in %s, at %s.", tool.Plural(len(lines), "replacement"), place.Name, listLines(lines))), nil
+	return tool.Noted(fmt.Sprintf("Made %s in %s, at %s.", tool.Plural(found.count, "replacement"), place.Name, listLines(found.lines))), nil
 }
 
-// edited returns the new content, in the file's own encoding, and the lines where replacements start.
-func edited(data []byte, in editInput) ([]byte, []int, error) {
+// edited returns the new content, in the file's own encoding, and where the replacements start.
+func edited(data []byte, in editInput) ([]byte, places, error) {
 	text, encoding := textfile.Decode(data)
 	if grep.Binary(text) || len(text) > 0 && !bytes.Equal(encoding.Encode(text), data) {
-		return nil, nil, errors.New("this is a binary file, which cannot be edited as text")
+		return nil, places{}, errors.New("this is a binary file, which cannot be edited as text")
 	}
 	if both := in.Old + in.New; !utf8.Valid(text) && utf8.RuneCountInString(both) != len(both) {
-		return nil, nil, errors.New("the file is not UTF-8, so only ASCII text can be matched or added without damage; convert it first")
+		return nil, places{}, errors.New("the file is not UTF-8, so only ASCII text can be matched or added without damage; convert it first")
 	}
-	result, lines, err := substitute(string(text), in)
+	result, found, err := substitute(string(text), in)
 	if err != nil {
-		return nil, nil, err
+		return nil, found, err
 	}
-	return encoding.Encode([]byte(result)), lines, nil
+	if result = encoding.Encode(result); len(result) > maxResultBytes {
+		return nil, found, errResultTooLarge
+	}
+	return result, found, nil
 }
 
 // substitute matches with LF and CRLF taken as equal, and gives new lines the ending of the line that they go in.
-func substitute(text string, in editInput) (string, []int, error) {
+func substitute(text string, in editInput) ([]byte, places, error) {
 	toLF := strings.NewReplacer("\r\n", "\n").Replace
 	plain, old, replacement := toLF(text), toLF(in.Old), toLF(in.New)
 	if old == replacement {
-		return "", nil, errors.New("old and new are the same, so there is nothing to change")
+		return nil, places{}, errors.New("old and new are the same, so there is nothing to change")
 	}
-	starts, lines, err := occurrences(plain, old, in.ReplaceAll)
+	found, err := occurrences(plain, old, in.ReplaceAll)
 	if err != nil {
-		return "", nil, err
+		return nil, found, err
 	}
-	if len(text)+len(starts)*(len(replacement)-len(old)) > 2*maxEditBytes {
-		return "", nil, fmt.Errorf("the result would have more than %d bytes", 2*maxEditBytes)
+	least := len(plain) + found.count*(len(replacement)-len(old)) // each CRLF adds to it
+	if least > maxResultBytes {
+		return nil, found, errResultTooLarge
 	}
 	var dropped []int // where in plain each LF stands that follows a CR in text
 	for i := 1; i < len(text); i++ {
@@ -96,10 +112,11 @@ func substitute(text string, in editInput) (string, []int, error) {
 	}
 	inText := func(at int) int { return at + sort.SearchInts(dropped, at) }
 
-	var result strings.Builder
-	done, lineEnd, lastEnd := 0, -1, strings.LastIndexByte(plain, '\n')
+	result := bytes.NewBuffer(make([]byte, 0, least+len(dropped)))
+	from, done, lineEnd, lastEnd := 0, 0, -1, strings.LastIndexByte(plain, '\n')
 	withCRLF := strings.ReplaceAll(replacement, "\n", "\r\n")
-	for _, start := range starts {
+	for range found.count {
+		start := from + strings.Index(plain[from:], old)
 		result.WriteString(text[done:inText(start)])
 		if start > lastEnd {
 			lineEnd = lastEnd
@@ -111,50 +128,51 @@ func substitute(text string, in editInput) (string, []int, error) {
 		} else {
 			result.WriteString(replacement)
 		}
-		done = inText(start + len(old))
+		if result.Len() > maxResultBytes {
+			return nil, found, errResultTooLarge
+		}
+		from = start + len(old)
+		done = inText(from)
 	}
 	result.WriteString(text[done:])
-	return result.String(), lines, nil
+	return result.Bytes(), found, nil
 }
 
-func occurrences(text, old string, all bool) (starts, lines []int, err error) {
-	const enoughToRefuse = 100
+func occurrences(text, old string, all bool) (found places, err error) {
 	step := len(old)
 	if !all {
 		step = 1 // "aa" in "aaa" is ambiguous too
 	}
-	for from, counted, line := 0, 0, 1; all || len(starts) < enoughToRefuse; {
-		found := strings.Index(text[from:], old)
-		if found < 0 {
+	for from, counted, line := 0, 0, 1; len(found.lines) <= listedLines; {
+		at := strings.Index(text[from:], old)
+		if at < 0 {
 			break
 		}
-		start := from + found
+		start := from + at
 		line += strings.Count(text[counted:start], "\n")
-		starts, lines = append(starts, start), append(lines, line)
+		found.lines = append(found.lines, line)
 		from, counted = start+step, start
 	}
-	squeeze := func(s string) string { return strings.Join(strings.Fields(s), " ") }
-	switch {
-	case len(starts) == 0 && squeeze(old) != "" && strings.Contains(squeeze(text), squeeze(old)):
-		return nil, nil, errors.New("the old text is there only with other spaces or indentation; read the file and copy it exactly")
-	case len(starts) == 0:
-		return nil, nil, errors.New("the old text was not found; read the file and copy it exactly")
-	case len(starts) > 1 && !all:
-		return nil, nil, fmt.Errorf("the old text occurs more than once, at %s; include more of the lines around it, or set replace_all", listLines(lines))
+	switch found.count = strings.Count(text, old); {
+	case found.count == 0 && tool.Squeeze(old) != "" && strings.Contains(tool.Squeeze(text), tool.Squeeze(old)):
+		err = errors.New("the old text is there only with other spaces or indentation; read the file and copy it exactly")
+	case found.count == 0:
+		err = errors.New("the old text was not found; read the file and copy it exactly")
+	case len(found.lines) > 1 && !all:
+		err = fmt.Errorf("the old text occurs more than once, at %s; include more of the lines around it, or set replace_all", listLines(found.lines))
 	}
-	return starts, lines, nil
+	return found, err
 }
 
 func listLines(lines []int) string {
-	const most = 10
 	if len(lines) == 1 {
 		return "line " + strconv.Itoa(lines[0])
 	}
 	var numbers []string
-	for _, line := range lines[:min(len(lines), most)] {
+	for _, line := range lines[:min(len(lines), listedLines)] {
 		numbers = append(numbers, strconv.Itoa(line))
 	}
-	if len(lines) > most {
+	if len(lines) > listedLines {
 		numbers = append(numbers, "…")
 	}
 	return "lines " + strings.Join(numbers, ", ")

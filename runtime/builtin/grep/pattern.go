@@ -11,7 +11,10 @@ import (
 	"slices"
 )
 
-const maxInstructions = 20_000
+const (
+	maxInstructions = 20_000
+	maxPatternBytes = 100_000 // checked first, since parsing a long pattern is slow and cannot be cancelled
+)
 
 // Pattern is a compiled regular expression, in the syntax of package regexp, that is matched against each line.
 type Pattern struct {
@@ -22,6 +25,9 @@ type Pattern struct {
 
 // Compile parses a regular expression.
 func Compile(expression string, ignoreCase bool) (*Pattern, error) {
+	if len(expression) > maxPatternBytes {
+		return nil, fmt.Errorf("the pattern is longer than the limit of %d bytes; use a shorter one", maxPatternBytes)
+	}
 	if ignoreCase {
 		expression = "(?i)" + expression
 	}
@@ -37,7 +43,7 @@ func Compile(expression string, ignoreCase bool) (*Pattern, error) {
 	re = re.Simplify()
 	p := &Pattern{literals: required(re)}
 	if p.program, err = syntax.Compile(re); err != nil || len(p.program.Inst) > maxInstructions {
-		return nil, errors.New("the pattern is too large; use a shorter one, or fewer repeats")
+		return nil, fmt.Errorf("the pattern is too large: it compiles to more than %d instructions; use a shorter one, or fewer repeats", maxInstructions)
 	}
 	p.locator, err = regexp.Compile(expression)
 	return p, err

@@ -131,6 +131,12 @@ func TestBadInput(t *testing.T) {
 		c.Bad("file_upload", `{"path":`+arguments+`}`, want)
 	}
 	c.Bad("knowledge_base_search", `{"query":"?!"}`, "no word")
+	var words string
+	for i := range 200 {
+		words += fmt.Sprint(i, " ")
+	}
+	c.Good("knowledge_base_search", `{"query":"`+words+`"}`, "")
+	c.Bad("knowledge_base_search", `{"query":"`+words+`200"}`, "more than 200 different words")
 }
 
 func TestUploadsThatWereCutOffAreFinished(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"aura/runtime/builtin/tool"
 )
 
 // page collects the text that a browser would show, a block to a line.
@@ -16,19 +18,21 @@ type page struct {
 	text   strings.Builder
 	hidden atom.Atom // the element, not shown, that the tokenizer is in
 	pre    bool
+	size   int // of the lines, with their ends
 }
 
 // htmlLines uses the tokenizer, not the parser, because only it can tell which source line text came from.
-func htmlLines(source string) []line {
+func htmlLines(source string) ([]line, error) {
 	var p page
 	tokens := html.NewTokenizer(strings.NewReader(source))
-	for at := 1; ; {
+	for at := 1; p.size <= MaxTextBytes; {
 		kind := tokens.Next()
 		breaks := bytes.Count(tokens.Raw(), []byte("\n"))
 		switch kind {
 		case html.ErrorToken:
-			p.end()
-			return p.lines
+			if p.end(); p.size <= MaxTextBytes {
+				return p.lines, nil
+			}
 		case html.TextToken:
 			if p.hidden == 0 {
 				p.add(string(tokens.Text()), at, at+breaks)
@@ -43,6 +47,7 @@ func htmlLines(source string) []line {
 		}
 		at += breaks
 	}
+	return nil, tooLong()
 }
 
 func (p *page) add(text string, from, to int) {
@@ -81,7 +86,7 @@ func (p *page) tag(name atom.Atom, opens bool) {
 	case atom.P, atom.Div, atom.Pre, atom.Ul, atom.Ol, atom.Dl, atom.Table, atom.Blockquote, atom.Section, atom.Article, atom.Header,
 		atom.Footer, atom.Nav, atom.Main, atom.Aside, atom.Figure, atom.Figcaption, atom.Caption, atom.Details, atom.Summary, atom.Hr, atom.Body, atom.Form, atom.Address:
 		if p.end(); len(p.lines) > 0 && p.lines[len(p.lines)-1].text != "" {
-			p.lines = append(p.lines, line{})
+			p.lines, p.size = append(p.lines, line{}), p.size+1
 		}
 		if name == atom.Pre {
 			p.pre = opens
@@ -92,10 +97,10 @@ func (p *page) tag(name atom.Atom, opens bool) {
 
 func (p *page) end() {
 	if p.open.text = strings.Trim(p.text.String(), "\n"); !p.pre {
-		p.open.text = strings.Join(strings.Fields(p.open.text), " ")
+		p.open.text = tool.Squeeze(p.open.text)
 	}
 	if p.open.from != 0 {
-		p.lines = append(p.lines, p.open)
+		p.lines, p.size = append(p.lines, p.open), p.size+len(p.open.text)+1
 	}
 	p.open = line{}
 	p.text.Reset()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,6 +22,8 @@ import (
 const (
 	// MaxTextBytes is the most text that one document may have.
 	MaxTextBytes = 8 << 20
+	// maxPassages bounds the memory of indexing one document, in which a passage costs kilobytes however short it is.
+	maxPassages = 100_000
 
 	enoughBytes = 1200 // a passage ends at the first blank line past this
 	mostBytes   = 2400 // and at any line past this
@@ -28,6 +31,8 @@ const (
 
 // ErrNoText is the cause when a file is of a kind that holds nothing to search.
 var ErrNoText = errors.New("it has no text")
+
+var errTooManyPassages = fmt.Errorf("it has more than %d sections or pages; split it", maxPassages)
 
 // Passage is a part of a document.
 type Passage struct {
@@ -66,7 +71,11 @@ func Split(ctx context.Context, name string, data []byte) ([]Passage, error) {
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	switch {
 	case isHTML:
-		return gather(htmlLines(text), "line")
+		lines, err := htmlLines(text)
+		if err != nil {
+			return nil, err
+		}
+		return gather(lines, "line")
 	case len(text) > MaxTextBytes:
 		return nil, tooLong()
 	case slices.Contains([]string{".md", ".markdown", ".mdx"}, extension):
@@ -92,7 +101,9 @@ func splitPDF(ctx context.Context, data []byte) ([]Passage, error) {
 			lines[j].from, lines[j].to = i+1, i+1
 		}
 		more, _ := gather(lines, "page") // a page may be blank
-		passages = append(passages, more...)
+		if passages = append(passages, more...); len(passages) > maxPassages {
+			return nil, errTooManyPassages
+		}
 	}
 	if len(passages) == 0 {
 		return nil, errors.New("no text was found in the PDF; if it is a scan, run OCR on it first")
@@ -101,7 +112,7 @@ func splitPDF(ctx context.Context, data []byte) ([]Passage, error) {
 }
 
 func plainLines(text string) []line {
-	var lines []line
+	lines := make([]line, 0, strings.Count(text, "\n")+1)
 	for text := range strings.Lines(text) {
 		lines = append(lines, line{text: strings.TrimSuffix(text, "\n"), from: len(lines) + 1, to: len(lines) + 1})
 	}
@@ -134,31 +145,35 @@ func markHeadings(lines []line) []line {
 }
 
 // wrapped splits lines that are too long for one passage, at a space where there is one.
-func wrapped(lines []line) []line {
-	var short []line
-	for _, l := range lines {
-		for len(l.text) > mostBytes {
-			part := l
-			part.text = tool.Cut(l.text, enoughBytes)
-			if space := strings.LastIndexByte(part.text, ' '); space > enoughBytes/2 {
-				part.text = part.text[:space+1]
+func wrapped(lines []line) iter.Seq[line] {
+	return func(yield func(line) bool) {
+		for _, l := range lines {
+			for len(l.text) > mostBytes {
+				part := l
+				part.text = tool.Cut(l.text, enoughBytes)
+				if space := strings.LastIndexByte(part.text, ' '); space > enoughBytes/2 {
+					part.text = part.text[:space+1]
+				}
+				if !yield(part) {
+					return
+				}
+				l.text, l.level, l.continuing = l.text[len(part.text):], 0, true
 			}
-			short = append(short, part)
-			l.text, l.level, l.continuing = l.text[len(part.text):], 0, true
+			if !yield(l) {
+				return
+			}
 		}
-		short = append(short, l)
 	}
-	return short
 }
 
 func gather(lines []line, unit string) ([]Passage, error) {
 	const maxHeadingBytes = 120
 	var (
-		passages        []Passage
-		headings        [6]string
-		text            strings.Builder
-		from, to, total int
-		hasBody         bool
+		passages []Passage
+		headings [6]string
+		text     strings.Builder
+		from, to int
+		hasBody  bool
 	)
 	flush := func() {
 		place := fmt.Sprintf("%ss %d-%d", unit, from, to)
@@ -172,9 +187,9 @@ func gather(lines []line, unit string) ([]Passage, error) {
 		text.Reset()
 		hasBody = false
 	}
-	for _, l := range wrapped(lines) {
-		if total += len(l.text); total > MaxTextBytes {
-			return nil, tooLong()
+	for l := range wrapped(lines) {
+		if len(passages) >= maxPassages {
+			return nil, errTooManyPassages
 		}
 		blank := strings.TrimSpace(l.text) == ""
 		if l.level > 0 && hasBody || blank && text.Len() >= enoughBytes || text.Len()+len(l.text) > mostBytes {

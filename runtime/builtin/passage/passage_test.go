@@ -76,6 +76,7 @@ func TestWhatCannotBeReadSaysWhy(t *testing.T) {
 	for name, test := range map[string][2]string{
 		"empty.txt": {" \n", "no text"}, "a.png": {"\x89PNG\x00", "only text"}, "latin.txt": {"caf\xe9", "save it as UTF-8"},
 		"huge.txt":   {strings.Repeat("a", passage.MaxTextBytes+1), "split it"},
+		"many.md":    {strings.Repeat("# a\nb\n", 100_001), "more than 100000 sections"},
 		"fake.pdf":   {"hello", "not a PDF"},
 		"short.pdf":  {whole[:len(whole)/2], "cut short"},
 		"broken.pdf": {strings.Replace(whole, "3 0 obj", "9 9 xxx", 1), "damaged"},

@@ -3,7 +3,6 @@ package pdftext
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"math"
 	"strings"
 	"unicode"
@@ -66,10 +65,16 @@ func (r *reader) tree(node, resources pdf.Value, depth int) error {
 	if contents := node.Key("Contents"); !contents.IsNull() {
 		r.draw(contents, resources, pen{page: move(0, 0), scale: 1}, 0)
 	}
-	if r.text.WriteByte('\f'); r.text.Len() > r.limit {
-		return fmt.Errorf("it has more than %d MiB of text; split it", r.limit>>20)
-	}
+	r.text.WriteByte('\f')
+	r.checkLimit()
 	return nil
+}
+
+// checkLimit panics, which is the only way out of the parser's loop over a page.
+func (r *reader) checkLimit() {
+	if r.text.Len() > r.limit {
+		panic("too much text")
+	}
 }
 
 func (r *reader) draw(stream, resources pdf.Value, p pen, depth int) {
@@ -172,6 +177,7 @@ func (r *reader) show(p *pen, value pdf.Value) {
 		text, width := p.font.glyph(code)
 		r.separate(p.text.then(p.page), p.size)
 		r.write(text)
+		r.checkLimit()
 		advance(width*p.size + p.letter)
 		end := p.text.then(p.page)
 		if r.x, r.y = end[4], end[5]; code == " " {

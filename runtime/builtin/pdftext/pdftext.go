@@ -83,7 +83,7 @@ func watch(done <-chan error) error {
 			return fmt.Errorf("the PDF could not be read within %v; split it", maxTime)
 		case <-tick:
 			if metrics.Read(heap); heap[0].Value.Uint64() > maxMemory {
-				return errors.New("the PDF needs too much memory to read; it may be damaged")
+				return fmt.Errorf("the PDF needs more than %d GiB of memory to read; it may be damaged", maxMemory>>30)
 			}
 		}
 	}
@@ -111,7 +111,9 @@ func convert(in io.Reader, out io.Writer, limit int) (err error) {
 	}
 	r := &reader{fonts: map[string]*font{}, limit: limit}
 	defer func() {
-		if recover() != nil { // the parser reports faults by panicking
+		if fault := recover(); r.text.Len() > limit {
+			err = fmt.Errorf("it has more than %d MiB of text; split it", limit>>20)
+		} else if fault != nil { // the parser reports faults by panicking
 			err = fmt.Errorf("page %d of the PDF is damaged, or of a kind that cannot be read", r.pages)
 		}
 	}()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -118,4 +119,14 @@ func Plural(count int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+// Squeeze leaves one space between words.
+func Squeeze(text string) string {
+	var squeezed strings.Builder
+	for word := range strings.FieldsSeq(text) {
+		squeezed.WriteByte(' ')
+		squeezed.WriteString(word)
+	}
+	return strings.TrimPrefix(squeezed.String(), " ")
 }
