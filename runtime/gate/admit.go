@@ -105,6 +105,9 @@ func (c *Checkpoint) refuse(record *audit.Call, message string, waited time.Dura
 	return &Refusal{message}
 }
 
+// Approved reports whether a person has allowed this very call.
+func (t *Ticket) Approved() bool { return t.approved != nil }
+
 // Finish records how the call ended, once. result is the JSON result or error, of which only the recorded part is read.
 func (t *Ticket) Finish(result []byte, failed bool) {
 	// The call has run, so its result is owed to the client. If the audit is failing, the next call is refused.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"aura/runtime/gate"
 	"aura/runtime/router"
 	"aura/testdata/rawclient"
 )
@@ -92,6 +93,19 @@ func TestOneApprovalCoversAServersRetries(t *testing.T) {
 	holds(t, params, "Allow fx__ask")
 	holds(t, second.Line, `"2":{"method":"roots/list"`)
 	same(t, c.Do("tools/call", retry(second, "fx__ask", arguments, `"2":{"roots":[]}`)).Text(), `{"roots":[]}`)
+}
+
+func TestAnApprovalGivenBeforeTheCallCoversItsRetries(t *testing.T) {
+	w := newWorld(t, fixture(t, "fx", "-era", "new"), `"permissions":{"mode":"ask"}`)
+	c := w.client(rawclient.New, everything)
+	const arguments = `{"method":"roots/list"}`
+	converse(t, c, "fx__ask", arguments, `{"action":"decline"}`)
+	if _, err := w.host.Gate.Answer(w.host.Gate.Declined()[0].ID, gate.Once); err != nil {
+		t.Fatal(err)
+	}
+	method, _, answer := converse(t, c, "fx__ask", arguments, `{"roots":[]}`)
+	same(t, method, "roots/list")
+	same(t, answer.Text(), `{"roots":[]}`)
 }
 
 func TestAServerOfBothErasIsOpenedInItsClients(t *testing.T) {

@@ -38,6 +38,7 @@ type exchange struct {
 	done   bool
 	reason jsontext.Value // why the client cancelled it
 	call   *upstream.Call
+	latest int // the round of that call
 	ticket *gate.Ticket
 	input  *input // once a stateless client has been asked something
 

@@ -132,7 +132,9 @@ func (e *exchange) send(conn *upstream.Conn, params, meta, extra wire.Object, ro
 	}
 	e.mu.Lock()
 	cancelled, reason := e.done, e.reason
-	e.call = &f.request
+	if round >= e.latest { // the answer may have come, and the next round been sent, by now
+		e.call, e.latest = &f.request, round
+	}
 	e.mu.Unlock()
 	if cancelled {
 		f.request.Cancel(reason)

@@ -91,7 +91,7 @@ func (e *exchange) admit(m *wire.Message) {
 		if v.refusal != nil {
 			e.text(v.refusal.Message, true)
 		} else if e.hold(v.ticket) {
-			e.asked = v.kept != nil
+			e.asked = v.ticket.Approved()
 			e.dispatch(m)
 		}
 	}
