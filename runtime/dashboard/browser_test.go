@@ -22,6 +22,8 @@ type tab struct {
 	ctx  context.Context
 	link string
 
+	forgiven []string // what the console may show
+
 	mu     sync.Mutex
 	errors []string // of the console
 }
@@ -59,6 +61,9 @@ func openTab(t *testing.T, user *harness.User, language string) *tab {
 		endTab()
 		endBrowser()
 		reading.Wait()
+		for _, text := range b.forgiven {
+			b.errors = slices.DeleteFunc(b.errors, func(line string) bool { return strings.Contains(line, text) })
+		}
 		if len(b.errors) > 0 {
 			t.Errorf("the console shows:\n%s", strings.Join(b.errors, "\n"))
 		}
@@ -86,12 +91,6 @@ func (b *tab) expectError(text string) {
 		}
 		return found
 	})
-}
-
-func (b *tab) forgive(text string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.errors = slices.DeleteFunc(b.errors, func(line string) bool { return strings.Contains(line, text) })
 }
 
 // until waits for a JavaScript expression to be true.

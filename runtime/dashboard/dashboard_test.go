@@ -177,7 +177,7 @@ func TestFaultsAndTrustFollowTheFiles(t *testing.T) {
 	b.click("dialog footer button", "Trust")
 	b.gone(".server-list", "untrusted")
 	b.see(".tool", "echo")
-	b.forgive("status of 422") // a request may have met the file while it was broken
+	b.forgiven = []string{"status of 422", "status of 404"} // a request may have met the file while it was broken, or half saved
 }
 
 func TestUpdateShowsItsChangeFirst(t *testing.T) {
