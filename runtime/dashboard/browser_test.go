@@ -117,6 +117,7 @@ func (b *tab) gone(selector, text string) {
 }
 
 // click presses the mouse on an element, once it is still, enabled and not covered.
+// If the page changes under the pointer, the press reaches nothing and is made again.
 func (b *tab) click(selector, text string) {
 	b.t.Helper()
 	locate := `(() => {
@@ -124,14 +125,26 @@ func (b *tab) click(selector, text string) {
 		if (!found || found.ariaDisabled || found.ariaBusy || document.getAnimations().some((a) => a.animationName === "arrive")) return [];
 		found.scrollIntoView({block: "nearest"});
 		const box = found.getBoundingClientRect(), at = [box.x + box.width / 2, box.y + box.height / 2];
-		return found.contains(document.elementFromPoint(...at)) ? at : [];
+		if (!found.contains(document.elementFromPoint(...at))) return [];
+		window.aim = found;
+		window.guard ??= (event) => {
+			if (window.aim && !window.aim.contains(event.target)) {
+				event.preventDefault();
+				event.stopImmediatePropagation();
+			} else if (event.type === "click") window.aim = null;
+		};
+		for (const type of ["mousedown", "mouseup", "click"]) addEventListener(type, window.guard, true);
+		return at;
 	})()`
-	var at []float64
 	harness.Eventually(b.t, selector+" "+text, func() bool {
-		at, _ = chromedp.Run(b.ctx, chromedp.Evaluate[[]float64](locate))
-		return len(at) == 2
+		at, _ := chromedp.Run(b.ctx, chromedp.Evaluate[[]float64](locate))
+		if len(at) != 2 {
+			return false
+		}
+		b.do(chromedp.MouseClickXY(at[0], at[1]))
+		missed, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean(window.aim)"))
+		return !missed
 	})
-	b.do(chromedp.MouseClickXY(at[0], at[1]))
 }
 
 func (b *tab) keys(text string) {

@@ -160,6 +160,7 @@ func TestServersAreOperatedIntoTheChosenLayer(t *testing.T) {
 	b.click("button", "Remove")
 	b.click("dialog footer button", "Remove")
 	b.see("main", "No servers yet")
+	b.forgiven = []string{"status of 404"} // a request about the server may have crossed with its removal
 }
 
 func TestFaultsAndTrustFollowTheFiles(t *testing.T) {

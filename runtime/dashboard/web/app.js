@@ -51,11 +51,12 @@ function connection() {
 }
 
 function projectCard() {
-  const card = h("div", "project");
+  const name = h("strong", "", "…"); // so that the links below do not move when it is known
+  const card = h("div", "project", h("div", "muted small", "Project"), h("div", "cut", name));
   live(session.signal, async () => {
     const { project } = await call("status");
     card.title = project;
-    fill(card, h("div", "muted small", "Project"), h("div", "cut", h("strong", "", project.split("/").pop() || "None; global servers")));
+    fill(name, project.split("/").pop() || "None; global servers");
   }, () => {}); // the page in view reports what is wrong
   return card;
 }
