@@ -116,6 +116,11 @@ func TestALimitPicksTheNewestOfAllWritersAndSegments(t *testing.T) {
 			t.Errorf("limit %d: got %s, want %s", limit, got, want)
 		}
 	}
+	for limit, want := range map[int]string{1: "25", 2: "15 25", 9: "5 15 25"} {
+		if got := tools(records(t, dir, Filter{Tool: "*5", Limit: limit})); got != want {
+			t.Errorf("limit %d of a few: got %s, want %s", limit, got, want)
+		}
+	}
 }
 
 func TestFilters(t *testing.T) {

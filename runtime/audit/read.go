@@ -132,18 +132,23 @@ func (r *reader) seekNewest(cursors []cursor) (surplus int, err error) {
 	}
 	for w, segments := range r.writers {
 		c, found := &cursors[w], 0
+		var matching []segment // only these need reading again
 		for i := len(segments) - 1; i >= 0 && found < limit; i-- {
 			if err := r.load(c, segments[i], &tail{}); err != nil {
 				return 0, err
 			}
-			from := len(c.rest)
+			from, before := len(c.rest), found
 			for ; from > 0 && found < limit; from-- {
 				if _, ok := r.mend(c.rest[from-1]); ok {
 					found++
 				}
 			}
-			c.rest, r.writers[w] = c.rest[from:], segments[i+1:]
+			c.rest, r.writers[w] = c.rest[from:], matching
+			if found > before {
+				matching = append(matching, segments[i])
+			}
 		}
+		slices.Reverse(r.writers[w])
 		surplus += found
 	}
 	return surplus - limit, nil
