@@ -30,12 +30,12 @@ func Build(dir string) (Built, error) {
 	if err != nil {
 		return Built{}, err
 	}
-	rules := newEntryRules()
+	schema := itemSchema()
 	var reading sync.WaitGroup
 	for part := range slices.Chunk(files, len(files)/runtime.GOMAXPROCS(0)+1) {
 		reading.Go(func() {
 			for _, file := range part {
-				file.read(rules)
+				file.read(schema)
 			}
 		})
 	}

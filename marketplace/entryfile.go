@@ -2,7 +2,6 @@ package marketplace
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -37,13 +36,7 @@ type namedAt struct {
 	at   diag.Position
 }
 
-// entryRules are what every entry's file is checked with.
-type entryRules struct {
-	schema *jsonc.Schema
-	mark   *regexp.Regexp
-}
-
-func newEntryRules() entryRules {
+func itemSchema() *jsonc.Schema {
 	item := struct {
 		Dialect     string         `json:"$schema"`
 		Ref         string         `json:"$ref"`
@@ -51,14 +44,14 @@ func newEntryRules() entryRules {
 	}{Ref: "#/definitions/item"}
 	_ = json.Unmarshal(schemas.Marketplace(), &item) // the schema is part of the program
 	source, _ := json.Marshal(item)
-	return entryRules{jsonc.NewSchema(source, nil), regexp.MustCompile(`\[([A-Z][A-Z0-9_]+)\]`)}
+	return jsonc.NewSchema(source, nil)
 }
 
 func (f *entryFile) fail(at diag.Position, code, hint, format string, args ...any) {
 	f.faults = append(f.faults, diag.Errorf(at, code, format, args...).WithHint(hint))
 }
 
-func (f *entryFile) read(rules entryRules) {
+func (f *entryFile) read(schema *jsonc.Schema) {
 	data, err := textfile.Read(f.path, maxItemSize)
 	if err != nil {
 		f.fail(diag.Start(f.path), "unreadable", "", "cannot read the file: %s", atomicfile.Cause(err))
@@ -66,7 +59,7 @@ func (f *entryFile) read(rules entryRules) {
 	}
 	doc, faults := jsonc.Parse(f.path, data)
 	if doc != nil {
-		faults = append(faults, rules.schema.Check(doc.Root)...)
+		faults = append(faults, schema.Check(doc.Root)...)
 	}
 	if f.faults = faults; faults.HasErrors() {
 		return
@@ -85,8 +78,15 @@ func (f *entryFile) read(rules entryRules) {
 		f.fail(f.at, "bad-entry", "", "the entry %q cannot be used: %s", f.name, plainly(err))
 		return
 	}
-	for _, terms := range append([]*jsonc.Node{root}, root.Get("versions").Items()...) {
-		f.checkTerms(rules, terms, entry)
+	versions := append([]*jsonc.Node{root}, root.Get("versions").Items()...)
+	var declared []string
+	for _, terms := range versions {
+		for _, field := range terms.Get("auth", "fields").Items() {
+			declared = append(declared, field.Get("name").Str())
+		}
+	}
+	for _, terms := range versions {
+		f.checkTerms(terms, entry.Kind, declared)
 		for _, needed := range terms.Get("dependencies").Members() {
 			if !strings.ContainsAny(needed.Name(), "/:") {
 				f.needs = append(f.needs, namedAt{needed.Name(), needed.KeyPosition()})
@@ -106,29 +106,21 @@ func builtLine(item *jsonc.Node) []byte {
 }
 
 // checkTerms finds the mistakes that would otherwise show only when somebody installs the entry.
-func (f *entryFile) checkTerms(rules entryRules, terms *jsonc.Node, entry *Entry) {
+func (f *entryFile) checkTerms(terms *jsonc.Node, kind Kind, declared []string) {
 	ranges := append([]*jsonc.Node{terms.Get("requires", "aura"), terms.Get("requires", "node")}, terms.Get("dependencies").Members()...)
 	for _, within := range ranges {
 		if !ValidRange(within.Str()) {
 			f.fail(within.Position(), "bad-range", "write it as ^1.2 or >=1.2 <2", "%q is not a range of versions", within.Str())
 		}
 	}
-	if entry.Kind != Server {
+	if kind != Server {
 		return
 	}
-	var inputs []string
-	for _, release := range entry.Releases {
-		for _, input := range release.Inputs {
-			if input.Default != "["+input.Name+"]" { // else no field declares it
-				inputs = append(inputs, input.Name)
-			}
-		}
-	}
 	check := func(n *jsonc.Node) {
-		for _, match := range rules.mark.FindAllStringSubmatch(n.Str(), -1) {
-			if !slices.Contains(inputs, match[1]) {
-				f.faults = append(f.faults, diag.Warningf(n.PositionOf(match[0]), "unknown-input", "%s names no input, so it stays as it is", match[0]).
-					WithHint(diag.DidYouMean(match[1], inputs), `declare it under "auth.fields"`))
+		for _, match := range inputMark().FindAllStringSubmatch(n.Str(), -1) {
+			if !slices.Contains(declared, match[1]) {
+				f.faults = append(f.faults, diag.Warningf(n.PositionOf(match[0]), "unknown-input", "no field declares %s", match[0]).
+					WithHint(diag.DidYouMean(match[1], declared), `declare it under "auth.fields"`))
 			}
 		}
 	}
