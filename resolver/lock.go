@@ -194,7 +194,7 @@ func (l *Lock) explain(cause error) diag.List {
 	return faults
 }
 
-// Where returns the place of a pin. It parses the file again, and so is for diagnostics alone.
+// Where returns the place of a pin. It needs the file parsed as a tree, and so is for diagnostics alone.
 func (l *Lock) Where(name string) diag.Position {
 	if l.tree == nil {
 		return diag.Start(l.Path)

@@ -44,7 +44,7 @@ func holder(folders []string, path string) (string, bool) {
 	return "", false
 }
 
-// within is below for what is forbidden, so it takes in every spelling that some file system finds equal.
+// within is config.Inside for what is forbidden, so it takes in every spelling that some file system finds equal.
 func within(folder, path string) bool {
 	_, ok := config.Inside(folded(folder), folded(path))
 	return ok && folder != ""
