@@ -14,14 +14,19 @@ type Caller struct {
 	Dir  string   // the folder that the caller works in
 	Env  home.Env // the caller's variables
 	Can  []token.Capability
+	Held token.Held // the toolsets to which its capabilities are held
+	// User names the token or the signed-in person behind a request. It is empty for whoever owns this installation.
+	User string
+	// Key tells two users of one name apart; see [token.Identity]. It is empty when User is.
+	Key string
+	// SignedIn is set when User is a person whom an OpenID provider vouches for.
+	SignedIn bool
 	// DirIsGuess is set when Dir is only where a client happened to start. With no project there, its roots decide.
 	DirIsGuess bool
 	// Confined is set for a token, which reaches its own project alone: no other project's state, and not the global file.
 	Confined bool
 	// Unattended is set where nobody can run `aura approve`, so that what needs a person is refused at once.
 	Unattended bool
-
-	tokenHash string // tells two tokens of one name apart
 }
 
 // User is the person who owns this installation, at the CLI or the dashboard.
@@ -36,11 +41,21 @@ func Assistant(name, dir string, env home.Env) Caller {
 
 // Bearer is whoever holds a token.
 func Bearer(who token.Identity, env home.Env) Caller {
-	return Caller{Name: who.Name, Dir: who.Project, Env: env, Can: who.Can, Confined: true, tokenHash: who.Key}
+	return Caller{
+		Name:     who.Name,
+		Dir:      who.Project,
+		Env:      env,
+		Can:      who.Can,
+		Held:     who.Held,
+		User:     who.Name,
+		Key:      who.Key,
+		SignedIn: who.SignedIn,
+		Confined: true,
+	}
 }
 
 // ID is the same for all of one caller's connections.
-func (c Caller) ID() string { return c.tokenHash + "\x00" + c.Name + "\x00" + c.Dir }
+func (c Caller) ID() string { return c.Key + "\x00" + c.Name + "\x00" + c.Dir }
 
 // Has reports whether the caller holds a capability.
 func (c Caller) Has(capability token.Capability) bool { return slices.Contains(c.Can, capability) }

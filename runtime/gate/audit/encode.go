@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -18,6 +20,7 @@ const nameCut = 1 << 10
 type Call struct {
 	Project, Client, Server, Tool string
 	ProjectKey                    string // what a filter knows the project by; empty stands for Project
+	User, UserKey                 string // the token or the signed-in person; empty for the owner
 	Rule, Answer                  string
 	Arguments                     []byte // JSON, or empty for none
 	// Redacted is set for a call that may carry a credential file's content. It is recorded in place of Arguments,
@@ -34,6 +37,8 @@ type callLine struct {
 	ProjectKey     string         `json:"projectKey,omitzero"`
 	Project        string         `json:"project"`
 	Client         string         `json:"client"`
+	User           string         `json:"user,omitzero"`
+	UserKey        string         `json:"userKey,omitzero"`
 	Server         string         `json:"server"`
 	Tool           string         `json:"tool"`
 	Decision       Decision       `json:"decision"`
@@ -70,6 +75,8 @@ func newCallLine(call *Call, decision Decision, masker *secret.Masker) callLine 
 		Version:   formatVersion,
 		Project:   cutName(call.Project),
 		Client:    cutName(call.Client),
+		User:      cutName(call.User),
+		UserKey:   shortKey(call.UserKey),
 		Server:    cutName(call.Server),
 		Tool:      cutName(call.Tool),
 		Decision:  decision,
@@ -126,5 +133,14 @@ func encodeLine[L callLine | endLine | refusalLine](line *L) ([]byte, error) {
 }
 
 func cutName(name string) string { return name[:min(len(name), nameCut)] }
+
+// shortKey stands for a user's key in a record, so that no record holds a token's stored hash.
+func shortKey(key string) string {
+	if key == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(key))
+	return hex.EncodeToString(sum[:8])
+}
 
 func formatTime(t time.Time) string { return t.UTC().Format(timeLayout) }

@@ -19,6 +19,8 @@ type Filter struct {
 	Project  *string // its key; calls made outside any project have an empty one
 	Former   string  // another key that Project has had, if any
 	Client   string
+	User     string
+	UserKey  string // as in [Call]
 	Server   string
 	Tool     string // a glob, matched against the served name, with or without the server's prefix
 	Decision string // "allow", "deny", or "ask" for the calls that needed approval
@@ -67,6 +69,12 @@ func (f Filter) compile() *matcher {
 	}
 	if f.Client != "" {
 		m.members = append(m.members, member(clientKey, f.Client))
+	}
+	if f.User != "" {
+		m.members = append(m.members, member(userKey, f.User))
+	}
+	if f.UserKey != "" {
+		m.members = append(m.members, member(userKeyKey, shortKey(f.UserKey)))
 	}
 	if f.Decision == "ask" {
 		m.members = append(m.members, []byte(answerKey))

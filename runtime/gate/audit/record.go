@@ -36,6 +36,8 @@ type Record struct {
 	Time           time.Time      `json:"time"`
 	Project        string         `json:"project"`
 	Client         string         `json:"client"`
+	User           string         `json:"user,omitempty"`    // the token or the signed-in person; empty for the owner
+	UserKey        string         `json:"userKey,omitempty"` // tells two users of one name apart
 	Server         string         `json:"server"`
 	Tool           string         `json:"tool"`
 	Decision       Decision       `json:"decision"`
@@ -64,6 +66,8 @@ const (
 	projectKeyKey = `,"projectKey":` // only where the project's key is not its path
 	projectKey    = `,"project":`
 	clientKey     = `,"client":`
+	userKey       = `,"user":` // only for a token or a signed-in person, as is the next
+	userKeyKey    = `,"userKey":`
 	serverKey     = `,"server":`
 	toolKey       = `,"tool":`
 	decisionKey   = `,"decision":`

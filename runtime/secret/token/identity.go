@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"aura/config/diag"
 )
@@ -50,16 +52,52 @@ func ParseCapabilities(list string) ([]Capability, error) {
 	return slices.DeleteFunc(Grantable(), func(c Capability) bool { return !slices.Contains(named, string(c)) }), nil
 }
 
-// Identity is who a token speaks for.
+// Identity is who a token speaks for: the holder of one of aura's own tokens, or a person who has signed in.
 type Identity struct {
 	Name    string       `json:"name"`
 	Project string       `json:"project"`
 	Can     []Capability `json:"can"`
-	Key     string       `json:"-"` // the token's hash, which tells two tokens of one name apart
+	Expires time.Time    `json:"expires,omitzero"` // of the token that was shown; zero if it lasts until revoked
+	Held    Held         `json:"-"`
+	// Key tells two identities of one name apart, and owns their sessions, results and records.
+	// It is the hash of one of aura's tokens, and for a person a hash that outlasts each of their tokens.
+	Key string `json:"-"`
+	// SignedIn is set for a person whom an OpenID provider vouches for.
+	SignedIn bool `json:"-"`
+}
+
+// Held has the toolsets to which each capability is held. A capability that is not in it reaches everything.
+type Held map[Capability][]string
+
+// Grant adds capabilities that reach some toolsets, or everything if none are named.
+// Each keeps to the toolsets that it was granted with, so that reading all and calling some is not calling all.
+func (i *Identity) Grant(can []Capability, toolsets []string) {
+	held := Held{}
+	maps.Copy(held, i.Held)
+	for _, c := range can {
+		_, wasHeld := held[c]
+		reachesAll := len(toolsets) == 0 || i.Allows(c) && !wasHeld
+		if reachesAll {
+			delete(held, c)
+		} else {
+			held[c] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(held[c], toolsets))))
+		}
+	}
+	i.Held = held
+	i.Can = slices.DeleteFunc(Grantable(), func(c Capability) bool { return !i.Allows(c) && !slices.Contains(can, c) })
 }
 
 // Allows reports whether the identity has a capability.
 func (i Identity) Allows(c Capability) bool { return slices.Contains(i.Can, c) }
+
+// Expired reports whether the identity's token has run out.
+func (i Identity) Expired(now time.Time) bool { return !i.Expires.IsZero() && !now.Before(i.Expires) }
+
+// SameAccess reports whether two identities have one name and may do the same.
+func (i Identity) SameAccess(other Identity) bool {
+	sameToolsets := maps.EqualFunc(i.Held, other.Held, slices.Equal)
+	return i.Name == other.Name && slices.Equal(i.Can, other.Can) && sameToolsets
+}
 
 // The reasons that a request has no identity.
 var (
