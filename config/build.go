@@ -34,6 +34,7 @@ func (b builder) build() {
 			b.Toolsets[toolset.Name()] = toolset.Strings()
 		}
 	}
+	b.Roles = b.roles()
 	if sandbox := b.merged.Get("sandbox"); sandbox.Set() {
 		b.Sandbox = b.setting(sandbox)
 		b.SandboxOff = sandbox.Text == "off"

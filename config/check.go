@@ -19,7 +19,7 @@ import (
 
 // schema is compiled when the first file is checked, and then serves every reload.
 var schema = jsonc.NewSchema(schemas.Config(), map[string]string{
-	"mcp": "server", "marketplaces": "marketplace", "toolsets": "toolset", "rules": "rule",
+	"mcp": "server", "marketplaces": "marketplace", "toolsets": "toolset", "roles": "role", "rules": "rule",
 })
 
 // check finds the faults that show in this layer alone.

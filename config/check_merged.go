@@ -51,6 +51,9 @@ func (b builder) check() {
 	for _, toolset := range b.merged.Get("toolsets").Members() {
 		c.checkToolset(toolset)
 	}
+	for _, role := range b.merged.Get("roles").Members() {
+		c.checkRole(role)
+	}
 	for _, layer := range b.Layers {
 		for _, tool := range layer.root.Get("permissions", "tools").Members() {
 			c.checkRule(layer, tool.Key)

@@ -74,7 +74,8 @@ func (e *Editor) AddServer(name string, definition any) error {
 	return e.Add([]string{"mcp", name}, definition)
 }
 
-// RemoveServer removes an entry, and what this file's toolsets name of it. Rules stay, so that a deny outlives a reinstall.
+// RemoveServer removes an entry, and what this file's toolsets and roles name of it.
+// Rules stay, so that a deny outlives a reinstall.
 func (e *Editor) RemoveServer(name string) error {
 	if e.Root().Get("mcp", name) == nil {
 		return fmt.Errorf("%s has no server %q", e.Root().Doc.Path, name)
@@ -93,9 +94,15 @@ func (e *Editor) toolsetItem(server string) *jsonc.Node {
 	namesServer := func(item *jsonc.Node) bool {
 		return item.Text == server || strings.HasPrefix(item.Text, server+"__")
 	}
-	for _, toolset := range e.Root().Get("toolsets").Members() {
-		if i := slices.IndexFunc(toolset.Children, namesServer); i >= 0 {
-			return toolset.Children[i]
+	lists := slices.Clone(e.Root().Get("toolsets").Members())
+	if !e.Root().Get("toolsets", server).Set() {
+		for _, role := range e.Root().Get("roles").Members() {
+			lists = append(lists, role.Get("toolsets"))
+		}
+	}
+	for _, list := range lists {
+		if i := slices.IndexFunc(list.Items(), namesServer); i >= 0 {
+			return list.Items()[i]
 		}
 	}
 	return nil

@@ -37,6 +37,7 @@ type Config struct {
 	Servers          map[string]*Server
 	Marketplaces     map[string]Setting
 	Toolsets         map[string][]string
+	Roles            map[string]Role
 	Permissions      Permissions
 	Requires         []Setting // every layer's range must hold
 	Sandbox          Setting   // "on", "off" or "required"; empty when no layer states it

@@ -12,6 +12,7 @@ type Grants struct {
 	Servers  map[string][]ServerGrant `json:"servers,omitempty"`
 	Settings []string                 `json:"settings,omitempty"` // digests: marketplaces, toolsets and the sandbox switch
 	Policies map[string][]PolicyGrant `json:"policies,omitempty"` // by file; the latest is last
+	Roles    map[string]RoleGrant     `json:"roles,omitempty"`
 }
 
 // ServerGrant is one accepted definition of a server, as digests of its parts.
@@ -45,6 +46,7 @@ const (
 	KindServer      Kind = "server"
 	KindPermissions Kind = "permissions"
 	KindToolset     Kind = "toolset"
+	KindRole        Kind = "role"
 	KindSetting     Kind = "setting"
 )
 

@@ -20,10 +20,11 @@ type Plan struct {
 	Repository  string    // the key that trust and secrets are stored under; not a path
 	Servers     []*Server // by name, including those that will not run
 	Toolsets    map[string][]string
-	Permissions config.Permissions // those in effect: without loosening that is not trusted
-	SandboxOff  bool               // the user has turned the sandbox off
-	MaxResult   *int               // nil if no layer states it; a server may have its own
-	Notices     []string           // what else waits for the user, each with the command that settles it
+	Roles       map[string]config.Role // those in effect: without widening that is not trusted
+	Permissions config.Permissions     // those in effect: without loosening that is not trusted
+	SandboxOff  bool                   // the user has turned the sandbox off
+	MaxResult   *int                   // nil if no layer states it; a server may have its own
+	Notices     []string               // what else waits for the user, each with the command that settles it
 
 	Identity identity.Identity // gives the keys of the repository's projects, and its path
 }

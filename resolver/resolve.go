@@ -132,6 +132,7 @@ func Resolve(in Input) *Result {
 	r.planServers(global)
 	r.planPermissions(global, sums)
 	r.planToolsets(global)
+	r.planRoles(global)
 	r.planSandbox(global)
 	r.Plan.MaxResult = r.Config.MaxResult // it needs no trust, since it loses nothing and allows nothing
 	r.Diagnostics = r.Diagnostics.Sorted()

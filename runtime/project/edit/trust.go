@@ -30,7 +30,7 @@ func (p *Proposal) subjectsToTrust() []resolver.Subject {
 			} else if subject.Trusted && !p.change.firstUse {
 				trustedPermissions = append(trustedPermissions, subject)
 			}
-		case resolver.KindToolset, resolver.KindSetting: // only `aura trust` accepts these
+		case resolver.KindToolset, resolver.KindRole, resolver.KindSetting: // only `aura trust` accepts these
 		}
 	}
 	if len(granted) == 0 {
