@@ -31,9 +31,9 @@ func NewGateway(service *control.Service, env func() home.Env, options gateway.O
 		return assistant.Open(ctx, service, bearer(who), s)
 	}
 	options.Pages = dashboard.New(dashboard.Options{Service: service, Bearer: bearer})
-	options.Servers = func(ctx context.Context, project string) map[string]string {
+	options.Servers = func(ctx context.Context, who token.Identity) map[string]string {
 		states := map[string]string{}
-		for _, server := range service.Host.Status(ctx, project, env()).Servers {
+		for _, server := range service.Host.Status(ctx, who.Project, env()).Servers {
 			states[server.Name] = string(server.State)
 		}
 		return states

@@ -32,8 +32,8 @@ type Options struct {
 	Pages        http.Handler // all other paths; it finds the caller with [token.From]. May be nil
 	Log          *slog.Logger // may be nil
 
-	// Servers returns the state of each of a project's servers, by name, for /metrics. It may be nil.
-	Servers func(ctx context.Context, project string) map[string]string
+	// Servers returns the state of each server that an identity may see, by name, for /metrics. It may be nil.
+	Servers func(ctx context.Context, who token.Identity) map[string]string
 
 	// Hosts are the names that the gateway answers to, besides loopback ones. If there are none,
 	// a gateway that listens beyond loopback answers to any name.

@@ -108,7 +108,7 @@ func (g *Gateway) serveMetrics(w http.ResponseWriter, r *http.Request, who token
 	single("go_goroutines", "gauge", int64(runtime.NumGoroutine()), "Goroutines that exist.")
 	single("go_memstats_sys_bytes", "gauge", int64(memory[0].Value.Uint64()), "Bytes obtained from the system.")
 	if g.options.Servers != nil {
-		writeServerStates(&page, g.options.Servers(r.Context(), who.Project))
+		writeServerStates(&page, g.options.Servers(r.Context(), who))
 	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	_, _ = io.WriteString(w, page.String())

@@ -3,7 +3,6 @@ package gateway
 import (
 	"log/slog"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -51,7 +50,7 @@ func (t *table) use(k key, who token.Identity) *session {
 	if s == nil {
 		return nil
 	}
-	if s.who.Name != who.Name || !slices.Equal(s.who.Can, who.Can) {
+	if !s.who.SameAccess(who) {
 		t.drop(s, "its token changed")
 		return nil
 	}
@@ -139,7 +138,7 @@ func (t *table) drop(s *session, reason string) {
 	})
 }
 
-// sweep ends the sessions that are idle or whose token was revoked. It runs again for as long as any are left.
+// sweep ends the sessions that are idle or whose token no longer holds. It runs again for as long as any are left.
 func (t *table) sweep() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -149,7 +148,7 @@ func (t *table) sweep() {
 			valid[s.token] = t.tokens.Holds(s.who)
 		}
 		if !valid[s.token] {
-			t.drop(s, "its token was revoked")
+			t.drop(s, "its token was revoked or has expired")
 		} else if s.users == 0 && time.Since(s.idleSince) > t.limits.idle && !s.hasTasks() {
 			t.drop(s, "it was idle")
 		}

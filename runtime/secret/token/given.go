@@ -3,7 +3,9 @@ package token
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"aura/config/fsys/atomicfile"
 	"aura/config/fsys/textfile"
@@ -13,6 +15,7 @@ import (
 const (
 	shortestGiven = 16
 	largestFile   = 1 << 20
+	lineFormat    = "TOKEN [NAME [CAPABILITIES] [toolset=A,B] [expires=DATE]]"
 )
 
 // ForProject returns a set for a process that serves one project. It accepts that project's stored tokens,
@@ -44,7 +47,7 @@ func ForProject(dirs home.Dirs, project string, env home.Env) (*Set, error) {
 	return set, nil
 }
 
-// parseGiven reads lines of "TOKEN [NAME [CAPABILITIES]]".
+// parseGiven reads lines of [lineFormat].
 func parseGiven(source, text, project string) (map[string]Identity, error) {
 	known := map[string]Identity{}
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
@@ -58,7 +61,7 @@ func parseGiven(source, text, project string) (map[string]Identity, error) {
 			err = errors.New("this token is also on an earlier line")
 		}
 		if err != nil {
-			return nil, fmt.Errorf(`%s:%d: %w; each line is "TOKEN [NAME [CAPABILITIES]]"`, source, i+1, err)
+			return nil, fmt.Errorf("%s:%d: %w; each line is %q", source, i+1, err, lineFormat)
 		}
 		who.Project = project
 		known[who.Key] = who
@@ -74,17 +77,55 @@ func parseLine(fields []string) (Identity, error) {
 	if len(fields[0]) < shortestGiven || strings.ContainsFunc(fields[0], forbidden) {
 		return Identity{}, fmt.Errorf("a token is at least %d ASCII characters, with no quotes", shortestGiven)
 	}
-	var can string
+	var terms []string
 	if len(fields) > 1 {
 		who.Name = fields[1]
-		can = strings.Join(fields[2:], ",")
+		terms = fields[2:]
 	}
 	if checkName(who.Name) != nil {
 		return Identity{}, fmt.Errorf("a name is up to %d letters, digits and . _ - @", longestName)
 	}
-	var err error
-	if who.Can, err = ParseCapabilities(can); err != nil {
-		return Identity{}, errors.New("the capabilities are read, call, operate and configure")
+	if err := who.readTerms(terms); err != nil {
+		return Identity{}, err
 	}
 	return who, nil
+}
+
+// readTerms reads the fields of a line that follow the name.
+func (i *Identity) readTerms(terms []string) error {
+	var capabilities, toolsets []string
+	for _, term := range terms {
+		switch name, value, isSetting := strings.Cut(term, "="); {
+		case !isSetting:
+			capabilities = append(capabilities, term)
+		case name == "toolset":
+			toolsets = append(toolsets, strings.Split(value, ",")...)
+		case name == "expires" && i.Expires.IsZero():
+			i.Expires = parseMoment(value)
+			if i.Expires.IsZero() {
+				return errors.New("expires is a date such as 2030-01-31, or a time such as 2030-01-31T18:00:00Z")
+			}
+		default:
+			return errors.New("the settings are toolset and one expires")
+		}
+	}
+	if slices.Contains(toolsets, "") {
+		return errors.New("toolset is a list of names, with commas and no spaces")
+	}
+	can, err := ParseCapabilities(strings.Join(capabilities, ","))
+	if err != nil {
+		return errors.New("the capabilities are read, call, operate and configure")
+	}
+	i.Grant(can, toolsets)
+	return nil
+}
+
+// parseMoment reads an RFC 3339 time, or a date, which begins at midnight UTC. For other text it is the zero time.
+func parseMoment(text string) time.Time {
+	layout := time.RFC3339
+	if len(text) == len(time.DateOnly) {
+		layout = time.DateOnly
+	}
+	moment, _ := time.Parse(layout, text)
+	return moment
 }

@@ -107,9 +107,26 @@ var (
 	ErrUnknown = errors.New(`the token is unknown or was revoked; "aura token create NAME" makes a new one`)
 )
 
+// ExpiredError says when a token ran out. It counts as [ErrUnknown].
+type ExpiredError struct{ At time.Time }
+
+func (e *ExpiredError) Error() string {
+	return fmt.Sprintf(
+		`the token expired at %s; "aura token create NAME" makes a new one`,
+		e.At.UTC().Format(time.RFC3339),
+	)
+}
+
+// Is implements [errors.Is].
+func (e *ExpiredError) Is(target error) bool { return target == ErrUnknown }
+
 // Challenge sets the header that goes with a 401 for err, and returns the status to answer with.
 func Challenge(w http.ResponseWriter, err error) (status int) {
+	_, expired := errors.AsType[*ExpiredError](err)
 	switch {
+	case expired:
+		const challenge = `Bearer realm="aura", error="invalid_token", error_description="the token expired"`
+		w.Header().Set("WWW-Authenticate", challenge)
 	case errors.Is(err, ErrMissing):
 		w.Header().Set("WWW-Authenticate", `Bearer realm="aura"`)
 	case errors.Is(err, ErrUnknown):

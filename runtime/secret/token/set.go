@@ -53,7 +53,9 @@ func (set *Set) load(project string) (map[string]Identity, error) {
 			continue
 		}
 		r.Key = key
-		r.Can = slices.DeleteFunc(r.Can, func(c Capability) bool { return c == Owner })
+		can := r.Can
+		r.Can = nil
+		r.Grant(can, r.Toolsets) // which leaves out Owner, whatever the file says
 		known[key] = r.Identity
 	}
 	return known, nil
@@ -126,7 +128,11 @@ func (set *Set) find(key string) (Identity, error) {
 	failure := ErrUnknown
 	for _, load := range set.sources {
 		known, err := load()
-		if who, ok := known[key]; ok {
+		who, ok := known[key]
+		if ok && who.Expired(time.Now()) {
+			return Identity{}, &ExpiredError{At: who.Expires}
+		}
+		if ok {
 			return who, nil
 		}
 		if err != nil {
@@ -142,26 +148,38 @@ func (set *Set) Holds(who Identity) bool {
 		return true
 	}
 	now, err := set.find(who.Key)
-	return err == nil && now.Name == who.Name && slices.Equal(now.Can, who.Can)
+	return err == nil && now.SameAccess(who)
 }
 
 // Any reports whether some request could be let in.
 func (set *Set) Any() bool {
-	return set.anonymous != nil || slices.ContainsFunc(set.sources, func(load source) bool {
+	return set.anonymous != nil || len(set.current()) > 0
+}
+
+// current returns the identities of the tokens that have not expired.
+func (set *Set) current() []Identity {
+	now := time.Now()
+	var all []Identity
+	for _, load := range set.sources {
 		known, _ := load()
-		return len(known) > 0
-	})
+		for _, who := range known {
+			if !who.Expired(now) {
+				all = append(all, who)
+			}
+		}
+	}
+	return all
 }
 
 // Projects returns the projects for which an identity's name has a token.
 func (set *Set) Projects(who Identity) []string {
 	projects := []string{who.Project}
-	for _, load := range set.sources {
-		known, _ := load()
-		for _, other := range known {
-			if other.Name == who.Name {
-				projects = append(projects, other.Project)
-			}
+	if who.SignedIn { // a token of the same name is somebody else's
+		return projects
+	}
+	for _, other := range set.current() {
+		if other.Name == who.Name {
+			projects = append(projects, other.Project)
 		}
 	}
 	slices.Sort(projects)

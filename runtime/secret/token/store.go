@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	formatVersion = 1
+	// formatVersion 1 has no expiry and no toolsets, so its readers must refuse a file that may have them.
+	formatVersion = 2
 	longestName   = 64
 	// prefix lets secret scanners, and people, recognise a token.
 	prefix = "aura_"
@@ -29,6 +30,7 @@ const (
 type Record struct {
 	Identity `json:",inline"`
 
+	Toolsets   []string  `json:"toolsets,omitempty"` // all that it reaches; empty for everything
 	Created    time.Time `json:"created"`
 	ProjectKey string    `json:"projectKey,omitzero"` // where the project's key was not its path
 }
@@ -75,27 +77,30 @@ func checkName(name string) error {
 	return nil
 }
 
-// Create makes a token for an identity, and returns the only copy of it.
-func (set *Set) Create(who Identity, now time.Time) (secret.Value, error) {
+// Create makes a token for an identity, held to the toolsets if any are named, and returns the only copy of it.
+// It takes the place of an expired token of the same name.
+func (set *Set) Create(who Identity, now time.Time, toolsets ...string) (secret.Value, error) {
 	if err := checkName(who.Name); err != nil {
 		return secret.Value{}, err
 	}
 	if who.Allows(Owner) {
 		return secret.Value{}, errOwner
 	}
-	made := Record{Identity: who, Created: now.UTC().Truncate(time.Second)}
+	made := Record{Identity: who, Toolsets: toolsets, Created: now.UTC().Truncate(time.Second)}
 	if key := identity.At(set.dirs, who.Project).KeyOf(who.Project); key != who.Project {
 		made.ProjectKey = key
 	}
 	token := prefix + rand.Text() + rand.Text()
 	err := set.update(func(all *records) error {
-		for _, r := range *all {
-			if r.Name == who.Name && set.belongs(r, who.Project) {
-				return fmt.Errorf(
-					`this project already has a token %q; pick another name, or run "aura token revoke %s" first`,
-					who.Name, who.Name,
-				)
+		for key, r := range *all {
+			if r.Name != who.Name || !set.belongs(r, who.Project) {
+				continue
 			}
+			if !r.Expired(now) {
+				const format = `this project already has a token %q; pick another name, or run "aura token revoke %[1]s" first`
+				return fmt.Errorf(format, who.Name)
+			}
+			delete(*all, key)
 		}
 		if *all == nil {
 			*all = records{}
