@@ -138,6 +138,7 @@ func (c *Checkpoint) record(client, server, tool, rule string, arguments jsontex
 		Tool:       tool,
 		Rule:       rule,
 		Arguments:  arguments,
+		Observer:   c.observer,
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"aura/config"
 	"aura/config/home"
 	"aura/resolver"
+	"aura/runtime/gate/audit"
 	"aura/runtime/gate/policy"
 	"aura/runtime/secret"
 )
@@ -23,6 +24,8 @@ type Checkpoint struct {
 	key     string // the project's
 	ci      bool
 	badMode string // what AURA_MODE holds, if that is no mode
+
+	observer audit.Observer // may be nil
 }
 
 // Checkpoint compiles the plan's rules. AURA_MODE in env replaces the plan's mode.
@@ -58,6 +61,13 @@ func (g *Gate) Checkpoint(plan *resolver.Plan, env home.Env) *Checkpoint {
 		},
 	})
 	return c
+}
+
+// Observed returns a copy of the checkpoint that also gives each of its audit records to an observer.
+func (c *Checkpoint) Observed(observer audit.Observer) *Checkpoint {
+	observed := *c
+	observed.observer = observer
+	return &observed
 }
 
 // Mode is the mode in effect.

@@ -26,6 +26,7 @@ type Call struct {
 	// Redacted is set for a call that may carry a credential file's content. It is recorded in place of Arguments,
 	// and the result is not recorded.
 	Redacted []byte
+	Observer Observer // may be nil
 }
 
 // callLine is the stored line that opens a call. The order of the fields here and in outcome is part of the format:

@@ -55,6 +55,7 @@ type Begun struct {
 	at      time.Time
 	masker  *secret.Masker
 	private bool // its result is not recorded
+	seen    *observed
 }
 
 // Begin records a call that is about to be dispatched. Once it returns, the record outlives this process.
@@ -79,7 +80,14 @@ func (l *Log) Begin(call *Call) (Begun, error) {
 		return Begun{}, err
 	}
 	l.current.users++
-	return Begun{segment: l.current, number: l.calls, at: now, masker: masker, private: call.Redacted != nil}, nil
+	return Begun{
+		segment: l.current,
+		number:  l.calls,
+		at:      now,
+		masker:  masker,
+		private: call.Redacted != nil,
+		seen:    observe(call, &line),
+	}, nil
 }
 
 // End records the outcome of a call, once. result is JSON.
@@ -89,6 +97,7 @@ func (l *Log) End(begun Begun, result []byte, failed bool) error {
 	}
 	ended := newOutcome(result, failed, time.Since(begun.at), begun.masker)
 	data, err := encodeLine(&endLine{Version: formatVersion, Number: begun.number, outcome: ended})
+	defer begun.seen.end(begun.at, ended)
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -106,6 +115,7 @@ func (l *Log) Refuse(call *Call, why string, waited time.Duration) error {
 		// The reason is in aura's own words, so the project's secrets are not looked for in it.
 		outcome: newOutcome(result, false, waited, l.masker),
 	}
+	defer observe(call, &line.callLine).end(time.Now().Add(-waited), line.outcome)
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
