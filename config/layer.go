@@ -41,8 +41,13 @@ func ParseLayer(path string, scope Scope, data []byte) *Layer {
 	}
 	doc, faults := jsonc.Parse(path, data)
 	layer.faults = faults
-	if doc != nil {
-		layer.root = doc.Root
+	if doc == nil {
+		return layer
+	}
+	layer.root = doc.Root
+	if scope == Administrator {
+		layer.checkPolicy()
+	} else {
 		layer.check()
 	}
 	return layer
@@ -101,7 +106,7 @@ func (l *Layer) Switches(server string) bool {
 }
 
 func (l *Layer) text(value string) Text {
-	return Text{Value: value, Dir: l.Dir, Global: l.Scope == Global}
+	return Text{Value: value, Dir: l.Dir, Global: l.Scope == Global || l.Scope == Administrator}
 }
 
 func names(object *jsonc.Node) []string {

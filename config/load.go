@@ -34,6 +34,10 @@ func Load(dir string, dirs home.Dirs, drafts ...Draft) *Config {
 	c.Project = project
 	c.Repo = repo
 	c.Looked = f.looked
+	if dirs.Policy != "" {
+		c.Policy = ReadPolicy(dirs.Policy)
+		c.Looked = append(c.Looked, dirs.Policy)
+	}
 	var projects []string
 	for _, layer := range layers {
 		projects = append(projects, layer.Dir)
@@ -79,6 +83,7 @@ func (c *Config) with(layers []*Layer) *Config {
 	other.Folder = c.Folder
 	other.Repo = c.Repo
 	other.Looked = c.Looked
+	other.Policy = c.Policy
 	other.Identity = c.Identity
 	return other
 }

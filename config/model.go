@@ -20,6 +20,9 @@ const (
 	Personal Scope = "personal"
 )
 
+// Administrator is the scope of the policy, which stands apart from the others.
+const Administrator Scope = "policy"
+
 // Position is a place in a file, with the source line that a diagnostic quotes.
 type Position = diag.Position
 
@@ -30,6 +33,7 @@ type Config struct {
 	Folder  string    // what {project} means in the global file; empty where that is refused
 	Repo    *git.Repo // nil outside git
 	Layers  []*Layer  // lowest first
+	Policy  *Policy   // nil when there is none; the fields below do not take it into account
 	Looked  []string  // every path whose coming, going or change would change the config
 
 	Identity identity.Identity // of Repo, or outside git of Project or else Dir

@@ -24,6 +24,7 @@ type Plan struct {
 	Permissions config.Permissions     // those in effect: without loosening that is not trusted
 	SandboxOff  bool                   // the user has turned the sandbox off
 	MaxResult   *int                   // nil if no layer states it; a server may have its own
+	Policy      *config.Policy         // the administrator's; nil when there is none
 	Notices     []string               // what else waits for the user, each with the command that settles it
 
 	Identity identity.Identity // gives the keys of the repository's projects, and its path

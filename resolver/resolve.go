@@ -106,6 +106,7 @@ func Resolve(in Input) *Result {
 	r := newRun(in)
 	c := in.Config
 	r.Plan = &Plan{Project: c.Project, Folder: c.Folder, Repository: Repository(c), Identity: c.Identity}
+	r.Plan.Policy = c.Policy
 	r.Origins = map[string]Origin{}
 	r.Offer = func(group *Group, pin *Pin) (*marketplace.Entry, error) {
 		entry, fault := r.find(group, entryRef{use: pin.Use, source: pin.Marketplace})

@@ -39,6 +39,7 @@ type Dirs struct {
 	Config string // the global aura.jsonc and its lock
 	State  string // trust, secrets, tokens, approvals, audit, logs, servers' data, the socket
 	Cache  string // what can be fetched or worked out again: packages, catalogues, marketplaces
+	Policy string // the administrator's file, which need not exist
 }
 
 // Find works the folders out from AURA_HOME, the XDG variables and HOME.
@@ -51,6 +52,7 @@ func Find(env Env) (Dirs, error) {
 			Config: dir,
 			State:  filepath.Join(dir, "state"),
 			Cache:  filepath.Join(dir, "cache"),
+			Policy: PolicyFile(),
 		}, err
 	}
 	if !filepath.IsAbs(user) {
@@ -68,5 +70,6 @@ func Find(env Env) (Dirs, error) {
 		Config: under("XDG_CONFIG_HOME", ".config"),
 		State:  under("XDG_STATE_HOME", ".local/state"),
 		Cache:  under("XDG_CACHE_HOME", ".cache"),
+		Policy: PolicyFile(),
 	}, nil
 }

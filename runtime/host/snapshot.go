@@ -118,7 +118,7 @@ func (h *Host) choosePlan(ctx context.Context, files loaded) (*project.Project, 
 		return salvaged, salvaged.Plan
 	}
 	// aura's own tools are still served, so each deny or ask that can be read must hold.
-	empty := &resolver.Plan{Project: current.Config.Project}
+	empty := &resolver.Plan{Project: current.Config.Project, Policy: current.Config.Policy}
 	empty.Permissions = resolver.Tighten(empty.Permissions, current.Config)
 	return nil, empty
 }

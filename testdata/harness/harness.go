@@ -20,6 +20,9 @@ import (
 // Patience is how long a test waits for a condition. It is far above what a loaded machine needs.
 const Patience = 60 * time.Second
 
+// PolicyFile is where the tests' build of aura looks for a policy. A test mounts one there for its own commands.
+const PolicyFile = "/mnt/aura-test/policy.jsonc"
+
 // Root returns the top folder of the repository.
 func Root() string { return root() }
 
@@ -44,7 +47,8 @@ func Bin(t testing.TB) string {
 // All packages' tests share one folder, where the go command links again only what is out of date.
 var build = sync.OnceValues(func() (string, error) {
 	dir := filepath.Join(Root(), ".build", "test")
-	args := []string{"build", "-ldflags=-w"} // linking without debug information takes half the time
+	// Linking without debug information takes half the time.
+	args := []string{"build", "-ldflags=-w -X aura/config/home.policyFile=" + PolicyFile}
 	if raceEnabled {
 		dir, args = dir+"-race", append(args, "-race")
 	}

@@ -126,6 +126,7 @@ func (r *Rig) Dirs() home.Dirs {
 	r.T.Helper()
 	dirs, err := home.Find(home.ParseEnv(r.Env))
 	r.check(err)
+	dirs.Policy = harness.PolicyFile
 	return dirs
 }
 
