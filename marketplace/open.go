@@ -140,7 +140,7 @@ func (c cachedCopy) open(ctx context.Context, freshness Freshness) (*Source, err
 		return nil, err
 	}
 	source.Fetched = time.Now()
-	return source, atomicfile.Write(c.path, data, 0o600)
+	return source, atomicfile.WriteCache(c.path, data)
 }
 
 func (c cachedCopy) read() (*Source, error) {

@@ -138,7 +138,7 @@ func (d Database) index(ctx context.Context, ecosystem string, files []*zip.File
 		return nil, fmt.Errorf("it holds no advisory for %s", ecosystem)
 	}
 	if data, err := json.Marshal(index{indexVersion, digest, names}); err == nil {
-		_ = atomicfile.Write(path, data, 0o600) // without a cache, the next scan is only slower
+		_ = atomicfile.WriteCache(path, data) // without a cache, the next scan is only slower
 	}
 	return names, nil
 }

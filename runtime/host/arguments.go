@@ -35,7 +35,7 @@ func hideArguments(request *sandbox.Request, secrets []secret.Value) error {
 	preload := filepath.Join(request.Dirs.Cache, "preload", "arguments.cjs")
 	saved, _ := os.ReadFile(preload) // one that cannot be read is written again
 	if !bytes.Equal(saved, argumentsPreload) {
-		if err := atomicfile.Write(preload, argumentsPreload, 0o600); err != nil {
+		if err := atomicfile.WriteCache(preload, argumentsPreload); err != nil {
 			return fmt.Errorf("cannot keep its secret out of the process list: %w", err)
 		}
 	}

@@ -20,6 +20,11 @@ func Write(path string, data []byte, perm fs.FileMode) error {
 	return write(path, data, perm, inPlace)
 }
 
+// WriteCache is Write for a private file that can be made again. A power cut may undo the write, but leaves no mix.
+func WriteCache(path string, data []byte) error {
+	return write(path, data, 0o600, disposable)
+}
+
 func write(path string, data []byte, perm fs.FileMode, otherwise fallback) error {
 	target, err := prepare(path, perm)
 	if err != nil {

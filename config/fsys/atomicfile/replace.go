@@ -13,8 +13,9 @@ import (
 type fallback int
 
 const (
-	inPlace  fallback = iota // keep its owner and its hard links
-	renaming                 // replace it all the same
+	inPlace    fallback = iota // keep its owner and its hard links
+	renaming                   // replace it all the same
+	disposable                 // likewise, and do not wait for the rename to reach the disk
 )
 
 // WriteIn is Write for a name in an open folder, which it never leaves. A new file gets exactly perm.
@@ -101,7 +102,9 @@ func (r replacement) commit(temporary *os.File, data []byte) error {
 		return err
 	}
 	renamed = true
-	r.syncFolder()
+	if r.otherwise != disposable {
+		r.syncFolder()
+	}
 	return nil
 }
 

@@ -74,7 +74,7 @@ printf 'aura: %%s\n' %s >&2
 func writeDated(path string, script []byte, modified time.Time) error {
 	draft := filepath.Join(filepath.Dir(path), fmt.Sprintf(".draft-%d", os.Getpid()))
 	defer func() { _ = os.Remove(draft) }()
-	if err := atomicfile.Write(draft, script, 0o600); err != nil {
+	if err := atomicfile.WriteCache(draft, script); err != nil {
 		return err
 	}
 	if err := os.Chtimes(draft, modified, modified); err != nil {

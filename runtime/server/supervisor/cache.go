@@ -138,7 +138,7 @@ func (r *run) cacheCatalogue(catalogue *upstream.Catalogue, eras upstream.Eras) 
 	// Without its cache a server is only slower to list, so a failure to write is no error.
 	s.background(func() {
 		if newEras {
-			_ = atomicfile.Write(filepath.Join(folder, entry.key.erasFile()), wire.Encode(eras), 0o600)
+			_ = atomicfile.WriteCache(filepath.Join(folder, entry.key.erasFile()), wire.Encode(eras))
 		}
 		if newCatalogue {
 			_ = writeCatalogue(filepath.Join(folder, entry.key.catalogueFile()), catalogue, r.spec.Secrets)
@@ -170,7 +170,7 @@ func writeCatalogue(path string, catalogue *upstream.Catalogue, secrets []secret
 			return nil
 		}
 	}
-	return atomicfile.Write(path, data, 0o600)
+	return atomicfile.WriteCache(path, data)
 }
 
 // encodeCatalogue writes the items byte for byte, which marshalling would not.
