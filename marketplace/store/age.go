@@ -114,13 +114,8 @@ func (s *Store) reportAges(ctx context.Context, request Request, tree *Tree) {
 	for _, line := range slices.Compact(slices.Sorted(slices.Values(skipped))) {
 		s.report(line)
 	}
-	if undated = slices.Compact(slices.Sorted(slices.Values(undated))); len(undated) > 0 && ctx.Err() == nil {
-		const most = 3
-		names := strings.Join(undated[:min(len(undated), most)], ", ")
-		if len(undated) > most {
-			names += fmt.Sprintf(" and %d more", len(undated)-most)
-		}
-		s.report(fmt.Sprintf(`The registry gives no date for %s, so "minimumAge" was not checked there`, names))
+	if len(undated) > 0 && ctx.Err() == nil {
+		s.noteUndated(listSome(undated))
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"aura/config/fsys"
+	"aura/config/fsys/atomicfile"
 	"aura/config/home"
 )
 
@@ -84,20 +85,29 @@ func (s *Store) npm(ctx context.Context, work string, args ...string) (string, e
 	return stdout.String(), explain(err, stderr.String())
 }
 
-// defaultRegistry asks npm which registry it uses when no setting names one.
-func defaultRegistry(env home.Env) (*url.URL, error) {
-	env = maps.Clone(env)
-	maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasPrefix(strings.ToLower(name), "npm_") })
-	// npm refuses to read one file as both.
-	noFiles := []string{"--userconfig=" + os.DevNull, "--globalconfig=" + filepath.Join(os.DevNull, "none")}
-	cmd := exec.Command("/usr/bin/env", append([]string{"npm", "config", "get", "registry", "--global"}, noFiles...)...)
-	cmd.Env = env.Pairs()
-	cmd.Dir = "/"
-	out, err := cmd.Output()
-	if err != nil {
-		return nil, explain(err, "")
+// defaultRegistry returns the registry that npm uses when no setting names one. npm is slow to start and its answer
+// depends on no setting, so that is kept in a file.
+func (s *Store) defaultRegistry(file string) (*url.URL, error) {
+	kept, _ := os.ReadFile(file) // without it, npm is asked
+	if registry, err := parseRegistry(string(kept)); err == nil {
+		return registry, nil
 	}
-	return url.Parse(strings.TrimSpace(string(out)))
+	unset := &Store{env: maps.Clone(s.env)}
+	maps.DeleteFunc(unset.env, func(name, _ string) bool { return strings.HasPrefix(strings.ToLower(name), "npm_") })
+	var answer string
+	ctx := context.Background() // every download shares the answer
+	err := s.stage(ctx, ".registry", func(work string) (err error) {
+		user := "--userconfig=" + filepath.Join(work, "no-user-file")
+		global := "--globalconfig=" + filepath.Join(work, "no-global-file")
+		answer, err = unset.npm(ctx, work, "config", "get", "registry", user, global)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	answer = strings.TrimSpace(answer)
+	_ = atomicfile.WriteCache(file, []byte(answer)) // without it, the next download is only slower
+	return parseRegistry(answer)
 }
 
 // userSettings leaves out what `npm run` and npx put in the environment, which includes the project's .npmrc.

@@ -26,16 +26,22 @@ func (s *Store) cpu(ctx context.Context, tree *Tree) string {
 			return strings.TrimSpace(string(out))
 		}
 	}
+	return ownCPU()
+}
+
+// ownCPU is aura's architecture, as Node names it.
+func ownCPU() string {
 	return strings.NewReplacer("amd64", "x64", "386", "ia32", "ppc64le", "ppc64").Replace(runtime.GOARCH)
 }
 
 // needed lists the folders that npm would install on this machine: all but the optional packages that do not suit
-// it, and what only those need.
+// it, what only those need, and what nothing needs.
 func (t *Tree) needed(cpu string) ([]string, error) {
+	reached := t.reached()
 	needed := map[string]bool{}
 	var visit func(folder string)
 	visit = func(folder string) {
-		if folder == "" || needed[folder] {
+		if !reached[folder] || needed[folder] {
 			return
 		}
 		needed[folder] = true
@@ -47,7 +53,7 @@ func (t *Tree) needed(cpu string) ([]string, error) {
 	}
 	for _, folder := range slices.Sorted(maps.Keys(t.Packages)) {
 		p := t.Packages[folder]
-		if p.Optional {
+		if p.Optional || !reached[folder] {
 			continue
 		}
 		if !p.InBundle && !p.fits(cpu) {
@@ -57,6 +63,31 @@ func (t *Tree) needed(cpu string) ([]string, error) {
 		visit(folder)
 	}
 	return slices.Sorted(maps.Keys(needed)), nil
+}
+
+// reached returns the folders that npm installs on some platform. Its lock can hold more, which it calls extraneous:
+// an optional peer is installed only if another package depends on it.
+func (t *Tree) reached() map[string]bool {
+	reached := map[string]bool{}
+	var visit func(folder string)
+	visit = func(folder string) {
+		p, locked := t.Packages[folder]
+		if !locked || reached[folder] {
+			return
+		}
+		reached[folder] = true
+		for name, optional := range p.needs() {
+			_, isDependency := p.OptionalDependencies[name]
+			if !optional || isDependency {
+				visit(t.locate(folder, name))
+			}
+		}
+		for _, name := range p.BundleDependencies {
+			visit(folder + "/" + modules + name)
+		}
+	}
+	visit(modules + t.Name)
+	return reached
 }
 
 // needs returns the names of all that a package depends on, and whether it can do without each.

@@ -48,6 +48,10 @@ func (r *registries) registryOf(name string) (*url.URL, error) {
 	if address == "" {
 		return r.public()
 	}
+	return parseRegistry(address)
+}
+
+func parseRegistry(address string) (*url.URL, error) {
 	registry, err := url.Parse(strings.TrimRight(address, "/") + "/")
 	if err != nil || registry.Host == "" {
 		return nil, errors.New("the registry in your npm settings is not a URL")

@@ -155,7 +155,11 @@ func TestATreeEqualsThatOfNpmCI(t *testing.T) {
 	registry := npmregistry.New(t, append(packages, elsewhere, library("for-aix", "1.0.0", ""), nested)...)
 	s := newStore(t, registry)
 	tree := resolveDemo(t, s)
-	npmregistry.CompareWithNpmCI(t, s.env.Pairs(), tree.Name, tree.Version, tree.Packages, runDemo(t, s, tree).Dir)
+	npmregistry.Compare(
+		t,
+		npmregistry.CI(t, s.env.Pairs(), tree.Name, tree.Version, tree.Packages),
+		runDemo(t, s, tree).Dir,
+	)
 }
 
 func TestYoungReleasesAreSkippedAtAnyDepth(t *testing.T) {

@@ -100,6 +100,7 @@ func (s *Store) Resolve(ctx context.Context, request Request) (*Tree, error) {
 	if !request.Before.IsZero() {
 		s.reportAges(ctx, request, tree)
 	}
+	s.reportGaps(tree)
 	return tree, nil
 }
 

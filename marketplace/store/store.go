@@ -45,19 +45,21 @@ type Store struct {
 // environment, since npm's settings may refer to any of it. Open touches nothing.
 func Open(dirs home.Dirs, env home.Env) *Store {
 	// The format's version is in the path, so that releases which differ in it can share a cache.
-	return &Store{
+	s := &Store{
 		dir:    filepath.Join(dirs.Cache, "store", "v2"),
 		legacy: filepath.Join(dirs.Cache, "store", "v1"),
 		copies: filepath.Join(dirs.State, "packages"),
 		env:    env,
-		registries: sync.OnceValue(func() *registries {
-			return &registries{
-				settings: readSettings(env),
-				public:   sync.OnceValues(func() (*url.URL, error) { return defaultRegistry(env) }),
-				clients:  map[string]*http.Client{},
-			}
-		}),
 	}
+	public := func() (*url.URL, error) { return s.defaultRegistry(filepath.Join(dirs.Cache, "npm-default-registry")) }
+	s.registries = sync.OnceValue(func() *registries {
+		return &registries{
+			settings: readSettings(env),
+			public:   sync.OnceValues(public),
+			clients:  map[string]*http.Client{},
+		}
+	})
+	return s
 }
 
 // Installed is a tree on disk.
@@ -136,6 +138,9 @@ func (s *Store) ensure(ctx context.Context, tree *Tree, owner Owner, repair bool
 	if tree.Source == OCI {
 		engine, err := images{s}.pull(ctx, tree)
 		return Installed{Script: engine, Native: true}, err
+	}
+	if missing := tree.MissingBuild(); missing != "" {
+		s.report(missing)
 	}
 	var err error
 	shared := filepath.Join(s.dir, tree.Key())

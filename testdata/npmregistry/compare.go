@@ -12,9 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// CompareWithNpmCI has npm install a package's locked tree, and fails unless dir holds the same node_modules:
-// every link and file, with its content and whether it can be run.
-func CompareWithNpmCI[P any](t testing.TB, env []string, name, version string, packages map[string]P, dir string) {
+// CI has `npm ci` install a package's locked tree, and returns the folder.
+func CI[P any](t testing.TB, env []string, name, version string, packages map[string]P) string {
 	t.Helper()
 	root := map[string]any{"dependencies": map[string]string{name: version}}
 	locked := map[string]any{"": root}
@@ -41,17 +40,24 @@ func CompareWithNpmCI[P any](t testing.TB, env []string, name, version string, p
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("npm ci: %v\n%s", err, out)
 	}
-	want, got := describe(t, work), describe(t, dir)
+	return work
+}
+
+// Compare fails unless two folders hold the same node_modules: every link and file, with its content and whether it
+// can be run.
+func Compare(t testing.TB, fromNpm, dir string) {
+	t.Helper()
+	want, got := describe(t, fromNpm), describe(t, dir)
 	for path, description := range want {
 		if got[path] != description {
-			t.Errorf("%s@%s: %s is %q, and from npm %q", name, version, path, got[path], description)
+			t.Errorf("%s is %q, and from npm %q", path, got[path], description)
 		}
 		delete(got, path)
 	}
 	for path := range got {
-		t.Errorf("%s@%s: npm makes no %s", name, version, path)
+		t.Errorf("npm makes no %s", path)
 	}
-	t.Logf("%s@%s: compared %d files", name, version, len(want))
+	t.Logf("compared %d files", len(want))
 }
 
 // describe leaves out folders, since npm leaves some empty, and the note that npm keeps for itself.

@@ -23,20 +23,26 @@ import (
 
 // Package is one version to publish.
 type Package struct {
-	Name                 string            `json:"name"`
-	Version              string            `json:"version"`
-	Description          string            `json:"description,omitzero"`
-	Bin                  map[string]string `json:"bin,omitempty"`
-	Scripts              map[string]string `json:"scripts,omitempty"`
-	Dependencies         map[string]string `json:"dependencies,omitempty"`
-	OptionalDependencies map[string]string `json:"optionalDependencies,omitempty"`
-	PeerDependencies     map[string]string `json:"peerDependencies,omitempty"`
-	OS                   []string          `json:"os,omitempty"`
-	Files                map[string]string `json:"-"`
-	Engines              map[string]string `json:"engines,omitempty"`
-	Published            time.Time         `json:"-"` // zero means long ago
-	Undated              bool              `json:"-"` // the registry gives no date
-	Archive              []byte            `json:"-"` // served in place of one made from Files
+	Name                 string              `json:"name"`
+	Version              string              `json:"version"`
+	Description          string              `json:"description,omitzero"`
+	Bin                  map[string]string   `json:"bin,omitempty"`
+	Scripts              map[string]string   `json:"scripts,omitempty"`
+	Dependencies         map[string]string   `json:"dependencies,omitempty"`
+	OptionalDependencies map[string]string   `json:"optionalDependencies,omitempty"`
+	PeerDependencies     map[string]string   `json:"peerDependencies,omitempty"`
+	PeerDependenciesMeta map[string]PeerMeta `json:"peerDependenciesMeta,omitempty"`
+	OS                   []string            `json:"os,omitempty"`
+	Files                map[string]string   `json:"-"`
+	Engines              map[string]string   `json:"engines,omitempty"`
+	Published            time.Time           `json:"-"` // zero means long ago
+	Undated              bool                `json:"-"` // the registry gives no date
+	Archive              []byte              `json:"-"` // served in place of one made from Files
+}
+
+// PeerMeta says whether a package can do without a peer.
+type PeerMeta struct {
+	Optional bool `json:"optional"`
 }
 
 type version struct {
