@@ -24,7 +24,7 @@ import (
 
 // httpFlags are the flags of serve that concern --http, which comes first.
 func httpFlags() []cli.Flag {
-	return []cli.Flag{
+	flags := []cli.Flag{
 		&cli.StringFlag{
 			Name:  "http",
 			Usage: "serve this project over HTTP at `ADDR`, such as 127.0.0.1:8080, in the foreground and with no daemon",
@@ -48,12 +48,16 @@ func httpFlags() []cli.Flag {
 			Usage: "with --http: then wait this `TIME` at most for the requests in progress",
 		},
 	}
+	return append(flags, signOnFlags()...)
 }
 
 // serveHTTP serves one project until it is signalled, and logs JSON to stderr.
 func serveHTTP(c *invocation) error {
 	address, err := c.httpAddress()
 	if err != nil {
+		return err
+	}
+	if err := c.checkSignOnFlags(); err != nil {
 		return err
 	}
 	log := slog.New(slog.NewJSONHandler(c.stderr, nil))
@@ -71,6 +75,13 @@ func serveHTTP(c *invocation) error {
 	snapshot := service.Host.Look(c.ctx, project, c.env)
 	if snapshot.Problem != nil {
 		return snapshot.Problem
+	}
+	if c.flags.IsSet("issuer") {
+		options.SignOn, err = c.startSignOn(project, log)
+		if err != nil {
+			return err
+		}
+		options.Tokens.Admit(options.SignOn)
 	}
 	listener, err := listenTCP(address)
 	if err != nil {

@@ -2,6 +2,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"mime"
@@ -122,11 +123,12 @@ func readInput(w http.ResponseWriter, r *http.Request, op control.Operation) (js
 // Challenge answers a request that has no caller.
 func Challenge(w http.ResponseWriter, err error) {
 	status := token.Challenge(w, err)
-	if status != http.StatusUnauthorized { // the cause names files, and this is a stranger
+	if status == http.StatusInternalServerError { // the cause names files, and this is a stranger
 		fail(w, status, failed, "aura cannot read its tokens; `aura token list` says why")
 		return
 	}
-	fail(w, status, unauthenticated, err.Error())
+	kinds := map[int]control.Kind{http.StatusUnauthorized: unauthenticated, http.StatusForbidden: control.Forbidden}
+	fail(w, status, cmp.Or(kinds[status], failed), err.Error())
 }
 
 func answer(w http.ResponseWriter, output jsontext.Value, err error) {

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"aura/runtime/daemon/gateway/signon"
 	"aura/runtime/router"
 	"aura/runtime/secret/token"
 )
@@ -31,6 +32,9 @@ type Options struct {
 	OpenInternal Opener       // for /internal/mcp; may be nil
 	Pages        http.Handler // all other paths; it finds the caller with [token.From]. May be nil
 	Log          *slog.Logger // may be nil
+
+	// SignOn tells clients where to sign in. It is the provider that Tokens admits, or nil.
+	SignOn *signon.Provider
 
 	// Servers returns the state of each server that an identity may see, by name, for /metrics. It may be nil.
 	Servers func(ctx context.Context, who token.Identity) map[string]string
@@ -92,6 +96,9 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if refused := g.route(w, r); refused != nil {
+		if g.options.SignOn != nil {
+			g.options.SignOn.Challenge(w.Header(), r, refused.status)
+		}
 		g.refuse(w, r, refused)
 	}
 }
@@ -113,6 +120,8 @@ func (g *Gateway) route(w http.ResponseWriter, r *http.Request) *refusal {
 		return g.withToken(w, r, g.serveSSE)
 	case path == "/metrics":
 		return g.withToken(w, r, g.serveMetrics)
+	case g.options.SignOn != nil && signon.IsMetadata(path):
+		return g.serveMetadata(w, r)
 	case g.options.Pages != nil:
 		g.servePages(w, r)
 		return nil
@@ -131,7 +140,7 @@ func (g *Gateway) withToken(w http.ResponseWriter, r *http.Request, serve handle
 		return serve(w, r, who)
 	}
 	status := token.Challenge(w, err)
-	if status != http.StatusUnauthorized { // the cause names files, and this caller is a stranger
+	if status == http.StatusInternalServerError { // the cause names files, and this caller is a stranger
 		g.log.Error("cannot read the tokens", "error", err)
 		return refusef(status, "aura cannot read its tokens; its log says why")
 	}
@@ -141,6 +150,9 @@ func (g *Gateway) withToken(w http.ResponseWriter, r *http.Request, serve handle
 // servePages passes a request on with the outcome of its authentication, since some pages need no token.
 func (g *Gateway) servePages(w http.ResponseWriter, r *http.Request) {
 	who, err := g.options.Tokens.Authenticate(r)
+	if g.options.SignOn != nil {
+		w = challenger{w, g.options.SignOn, r}
+	}
 	g.options.Pages.ServeHTTP(w, r.WithContext(token.With(r.Context(), who, err)))
 	if err == nil {
 		discardRest(r)

@@ -55,6 +55,9 @@ func (g *Gateway) open(r *http.Request, who token.Identity, id string) (*session
 	if id == "" {
 		k.query = r.URL.RawQuery
 	}
+	if id == "" && who.SignedIn {
+		k.access = accessOf(who)
+	}
 	s := g.sessions.find(k, who)
 	if s == nil {
 		var refused *refusal

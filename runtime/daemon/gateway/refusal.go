@@ -36,6 +36,9 @@ func (r *refusal) answering(m *wire.Message) *refusal {
 }
 
 func lacks(who token.Identity, needed token.Capability) *refusal {
+	if who.SignedIn {
+		return refusef(http.StatusForbidden, "no role of %s gives the capability %q", who.Name, needed)
+	}
 	return refusef(
 		http.StatusForbidden,
 		"the token %q lacks the capability %q; `aura token create NAME --can read,call` makes one that can use tools",

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"aura/runtime/secret/token"
 	"aura/runtime/wire"
 )
 
@@ -27,6 +28,9 @@ type response struct {
 	w       http.ResponseWriter
 	r       *http.Request
 
+	// expiry says when a stream that waits for no answer must end. It is nil for any other response.
+	expiry func() time.Time
+
 	stateless bool            // the HTTP status also shows some errors
 	replaced  <-chan struct{} // closed when a newer stream takes over; may be nil
 	streaming bool            // the headers of an event stream have been sent
@@ -37,6 +41,7 @@ type response struct {
 func (p *response) deliver(box *outbox) {
 	beat := time.NewTimer(p.gateway.limits.heartbeat)
 	defer beat.Stop()
+	expired := p.expired()
 	for p.err == nil {
 		select {
 		case <-box.wake:
@@ -53,12 +58,31 @@ func (p *response) deliver(box *outbox) {
 		case <-p.session.ended:
 			p.write(box.close())
 			return
+		case <-expired:
+			if !time.Now().Before(p.expiry()) {
+				p.err = errors.New("the token has expired")
+			}
+			expired = p.expired()
 		case <-p.replaced:
 			return
 		case <-p.r.Context().Done():
 			p.err = p.r.Context().Err()
 		}
 	}
+}
+
+// expired returns a channel that gets a value at the response's present expiry, or nil if it has none.
+func (p *response) expired() <-chan time.Time {
+	if p.expiry == nil || p.expiry().IsZero() {
+		return nil
+	}
+	return time.After(time.Until(p.expiry()))
+}
+
+// endWith makes the response end when an identity's token expires.
+func (p *response) endWith(who token.Identity) {
+	expires := who.Expires
+	p.expiry = func() time.Time { return expires }
 }
 
 // write sends a backlog, and releases it.

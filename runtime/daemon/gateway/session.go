@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,6 +17,22 @@ type key struct {
 	path  string
 	id    string // empty in the stateless era, where all requests with one token and query share a session
 	query string // only in the stateless era
+	// access is set for a person in the stateless era, whose clients may hold tokens with different groups at once.
+	access string
+}
+
+// accessOf returns a text that is the same for the identities that may do the same.
+func accessOf(who token.Identity) string {
+	var text strings.Builder
+	for _, capability := range who.Can {
+		text.WriteString(string(capability))
+		for _, toolset := range who.Held[capability] {
+			text.WriteString("\x00")
+			text.WriteString(toolset)
+		}
+		text.WriteString("\n")
+	}
+	return text.String()
 }
 
 // session is a router's session, and the stream that carries what belongs to no request.
@@ -32,9 +49,10 @@ type session struct {
 	ending  atomic.Bool
 	ended   chan struct{} // closed once the router has settled every request
 
-	// The table's lock guards these two.
+	// The table's lock guards these three.
 	users     int       // HTTP requests in progress
 	idleSince time.Time // when the last of them ended
+	expires   time.Time // of the longest-lived token that was shown to it
 
 	mu       sync.Mutex
 	box      *outbox       // for what belongs to no request

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"time"
 
 	"aura/runtime/secret/token"
 )
@@ -27,7 +28,9 @@ func (g *Gateway) serveSSE(w http.ResponseWriter, r *http.Request, who token.Ide
 	defer g.sessions.release(s)
 	defer g.sessions.end(s, "its client closed the stream")
 	greeting := fmt.Appendf(nil, "event: endpoint\ndata: %s?session=%s\n\n", ssePath, s.id)
-	s.listen(&response{gateway: g, session: s, w: w, r: r}, greeting)
+	// This stream is the session, so a token that was refreshed in time and sent with a POST keeps it open.
+	expiry := func() time.Time { return g.sessions.expiry(s) }
+	s.listen(&response{gateway: g, session: s, w: w, r: r, expiry: expiry}, greeting)
 	return nil
 }
 

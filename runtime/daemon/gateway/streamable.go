@@ -28,7 +28,9 @@ func (g *Gateway) serveMCP(w http.ResponseWriter, r *http.Request, who token.Ide
 	if r.Method == http.MethodDelete {
 		g.sessions.end(s, "its client ended it")
 	} else {
-		s.listen(&response{gateway: g, session: s, w: w, r: r}, []byte(": open\n\n"))
+		p := &response{gateway: g, session: s, w: w, r: r}
+		p.endWith(who)
+		s.listen(p, []byte(": open\n\n"))
 	}
 	return nil
 }
@@ -86,6 +88,9 @@ func (g *Gateway) dispatch(p *response, who token.Identity) (box *outbox, cancel
 	if requests := posted.requests(); requests > 0 {
 		box = newOutbox(requests, g.limits.unread)
 		box.queued.needsEvents = posted.batch // so that each answer is sent when it is ready
+	}
+	if first.Method == wire.Listen {
+		p.endWith(who)
 	}
 	route := replyRoute{box: box, answerOnly: !takesEvents(p.r) && first.Method != wire.Listen}
 	if p.stateless {

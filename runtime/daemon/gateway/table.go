@@ -54,6 +54,9 @@ func (t *table) use(k key, who token.Identity) *session {
 		t.drop(s, "its token changed")
 		return nil
 	}
+	if who.Expires.After(s.expires) {
+		s.expires = who.Expires
+	}
 	s.users++
 	return s
 }
@@ -73,6 +76,7 @@ func (t *table) add(s *session) (*session, *refusal) {
 	}
 	t.sessions[s.key] = s
 	s.users = 1
+	s.expires = s.who.Expires
 	if t.sweeper == nil {
 		t.sweeper = time.AfterFunc(t.limits.sweep, t.sweep)
 	}
@@ -115,6 +119,13 @@ func (t *table) release(s *session) {
 	}
 }
 
+// expiry returns when the last of the tokens that were shown to a session expires.
+func (t *table) expiry(s *session) time.Time {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return s.expires
+}
+
 func (t *table) end(s *session, reason string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -144,11 +155,12 @@ func (t *table) sweep() {
 	defer t.mu.Unlock()
 	valid := map[string]bool{} // by token
 	for _, s := range t.sessions {
-		if _, known := valid[s.token]; !known {
+		// One person's sessions may have been opened with different groups.
+		if _, known := valid[s.token]; !known || s.who.SignedIn {
 			valid[s.token] = t.tokens.Holds(s.who)
 		}
 		if !valid[s.token] {
-			t.drop(s, "its token was revoked or has expired")
+			t.drop(s, "its token was revoked or has expired, or its roles changed")
 		} else if s.users == 0 && time.Since(s.idleSince) > t.limits.idle && !s.hasTasks() {
 			t.drop(s, "it was idle")
 		}

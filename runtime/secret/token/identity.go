@@ -64,6 +64,8 @@ type Identity struct {
 	Key string `json:"-"`
 	// SignedIn is set for a person whom an OpenID provider vouches for.
 	SignedIn bool `json:"-"`
+	// Groups are a person's, from which their roles follow.
+	Groups []string `json:"-"`
 }
 
 // Held has the toolsets to which each capability is held. A capability that is not in it reaches everything.
@@ -94,9 +96,11 @@ func (i Identity) Allows(c Capability) bool { return slices.Contains(i.Can, c) }
 func (i Identity) Expired(now time.Time) bool { return !i.Expires.IsZero() && !now.Before(i.Expires) }
 
 // SameAccess reports whether two identities have one name and may do the same.
+// A person stays the same under another name.
 func (i Identity) SameAccess(other Identity) bool {
 	sameToolsets := maps.EqualFunc(i.Held, other.Held, slices.Equal)
-	return i.Name == other.Name && slices.Equal(i.Can, other.Can) && sameToolsets
+	sameName := i.Name == other.Name || i.SignedIn
+	return sameName && slices.Equal(i.Can, other.Can) && sameToolsets
 }
 
 // The reasons that a request has no identity.
@@ -121,15 +125,19 @@ func (e *ExpiredError) Error() string {
 func (e *ExpiredError) Is(target error) bool { return target == ErrUnknown }
 
 // Challenge sets the header that goes with a 401 for err, and returns the status to answer with.
+// With any status but 500, the error is for the caller to read.
 func Challenge(w http.ResponseWriter, err error) (status int) {
+	refusal, isRefusal := errors.AsType[*Refusal](err)
 	_, expired := errors.AsType[*ExpiredError](err)
 	switch {
 	case expired:
 		const challenge = `Bearer realm="aura", error="invalid_token", error_description="the token expired"`
 		w.Header().Set("WWW-Authenticate", challenge)
-	case errors.Is(err, ErrMissing):
+	case isRefusal && refusal.Status != http.StatusUnauthorized:
+		return refusal.Status
+	case errors.Is(err, ErrMissing), errors.Is(err, errNotSignedIn):
 		w.Header().Set("WWW-Authenticate", `Bearer realm="aura"`)
-	case errors.Is(err, ErrUnknown):
+	case isRefusal, errors.Is(err, ErrUnknown):
 		w.Header().Set("WWW-Authenticate", `Bearer realm="aura", error="invalid_token"`)
 	default:
 		return http.StatusInternalServerError

@@ -1,6 +1,8 @@
 package token
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -21,6 +23,7 @@ type Set struct {
 	dirs      home.Dirs
 	sources   []source
 	anonymous *Identity
+	people    People // nil without single sign-on
 }
 
 // source returns its tokens' identities as they are now, by hash.
@@ -118,10 +121,24 @@ func (set *Set) Authenticate(r *http.Request) (Identity, error) {
 		return *set.anonymous, nil
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
+	isBearer := strings.EqualFold(scheme, "Bearer")
+	switch {
+	case !isBearer && set.people != nil:
+		return Identity{}, errNotSignedIn
+	case !isBearer:
 		return Identity{}, ErrMissing
 	}
-	return set.find(hash(strings.TrimSpace(token)))
+	token = strings.TrimSpace(token)
+	key := hash(token)
+	who, err := set.find(key)
+	isJWT := strings.Count(token, ".") == 2
+	if err != nil && set.people != nil && isJWT {
+		return set.people.Identify(r.Context(), token, key)
+	}
+	if set.people != nil && errors.Is(err, ErrUnknown) {
+		return Identity{}, fmt.Errorf("%w; a token from the sign-on provider must be a JWT", err)
+	}
+	return who, err
 }
 
 func (set *Set) find(key string) (Identity, error) {
@@ -147,13 +164,16 @@ func (set *Set) Holds(who Identity) bool {
 	if set.anonymous != nil {
 		return true
 	}
+	if who.SignedIn {
+		return set.people.Holds(who)
+	}
 	now, err := set.find(who.Key)
 	return err == nil && now.SameAccess(who)
 }
 
 // Any reports whether some request could be let in.
 func (set *Set) Any() bool {
-	return set.anonymous != nil || len(set.current()) > 0
+	return set.anonymous != nil || set.people != nil || len(set.current()) > 0
 }
 
 // current returns the identities of the tokens that have not expired.
