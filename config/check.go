@@ -35,6 +35,7 @@ func (l *Layer) check() {
 		l.checkGlobs(toolset.Items()...)
 	}
 	l.checkPermissions(l.root.Get("permissions"))
+	l.checkTelemetry(l.root.Get("telemetry"))
 	if age := l.root.Get("minimumAge"); age.Is(jsonc.String) {
 		if _, err := ParseAge(age.Text); err != nil {
 			l.invalid(age, err, `write it as "12h", "3d" or "2w", or "0" to turn it off`)

@@ -11,7 +11,7 @@ import (
 var policySchema = jsonc.NewSchema(schemas.Policy(), nil)
 
 // sharedWithPolicy are the members of a policy that are written as in any other layer, and are checked as there.
-func sharedWithPolicy() []string { return []string{"permissions", "minimumAge"} }
+func sharedWithPolicy() []string { return []string{"permissions", "minimumAge", "telemetry"} }
 
 // checkPolicy finds the faults of an administrator's layer.
 func (l *Layer) checkPolicy() {

@@ -8,6 +8,7 @@ import (
 
 	"aura/resolver"
 	"aura/runtime/gate"
+	"aura/runtime/gate/telemetry"
 	"aura/runtime/server/launch"
 )
 
@@ -103,7 +104,8 @@ func lacks(caller Caller, operation string, needed Capability) error {
 
 func (s *Service) checkpoint(ctx context.Context, caller Caller) *gate.Checkpoint {
 	snapshot := s.Host.Look(ctx, caller.Dir, caller.Env)
-	return s.Host.Gate.Checkpoint(snapshot.Plan, snapshot.Env)
+	observer := snapshot.Telemetry.Operations(telemetry.Header(ctx))
+	return s.Host.Gate.Checkpoint(snapshot.Plan, snapshot.Env).Observed(observer)
 }
 
 // asTool screens an operation as the tool of the same name.

@@ -3,9 +3,11 @@ package control
 import (
 	"context"
 	"errors"
+	"net/http"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"aura/runtime/gate/telemetry"
 	"aura/runtime/router"
 	"aura/runtime/router/catalogue"
 	"aura/runtime/wire"
@@ -159,22 +161,27 @@ func (s toolService) Call(ctx context.Context, caller Caller, in CallInput) (Cal
 }
 
 // replyStream takes the reply to one request, and drops the notifications that come with it.
-type replyStream chan []byte
+type replyStream struct {
+	reply  chan []byte
+	header http.Header // of the API request that it is for, or nil
+}
 
 func (replyStream) Send(wire.Frame) {}
 
-func (r replyStream) Reply(frame wire.Frame) { r <- frame.Append(nil) }
+func (r replyStream) Reply(frame wire.Frame) { r.reply <- frame.Append(nil) }
+
+func (r replyStream) RequestHeader() http.Header { return r.header }
 
 func ask(ctx context.Context, session *router.Session, method string, params jsontext.Value) (jsontext.Value, error) {
 	var message wire.Message
 	if err := message.Parse(wire.Request(wire.Quote(method), method, params).Bytes()); err != nil {
 		return nil, Errorf(Invalid, "%s", err.Message)
 	}
-	replied := make(replyStream, 1)
+	replied := replyStream{reply: make(chan []byte, 1), header: telemetry.Header(ctx)}
 	cancel := session.Handle(&message, replied)
 	stop := context.AfterFunc(ctx, cancel)
 	defer stop()
-	data := <-replied
+	data := <-replied.reply
 	if len(data) == 0 {
 		return nil, errors.New("the call was cancelled")
 	}

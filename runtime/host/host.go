@@ -14,6 +14,7 @@ import (
 	"aura/config/fsys/watch"
 	"aura/config/home"
 	"aura/runtime/gate"
+	"aura/runtime/gate/telemetry"
 	"aura/runtime/project"
 	"aura/runtime/router"
 	"aura/runtime/secret"
@@ -42,7 +43,8 @@ type Options struct {
 
 // Host is safe for concurrent use.
 type Host struct {
-	Gate *gate.Gate
+	Gate      *gate.Gate
+	Telemetry *telemetry.Pool
 
 	options    Options
 	log        *slog.Logger
@@ -93,6 +95,7 @@ func New(options Options) *Host {
 	idle := cmp.Or(options.Idle, supervisor.DefaultIdle)
 
 	h.Gate = gate.New(gate.Options{Dirs: options.Dirs, Masker: h.masker, Notify: options.Notify})
+	h.Telemetry = telemetry.NewPool(telemetry.Options{Version: options.Version, Masker: h.masker, Log: h.log})
 	h.supervisor = supervisor.New(supervisor.Options{
 		Dial:     h.dialTraced,
 		Pin:      h.pin,
@@ -146,5 +149,6 @@ func (h *Host) Close() {
 	if err := h.Gate.Close(); err != nil {
 		h.log.Error("cannot close the audit", "error", err)
 	}
+	h.Telemetry.Close()
 	h.reaper.Close()
 }

@@ -11,6 +11,7 @@ import (
 	"aura/config/fsys/watch"
 	"aura/config/home"
 	"aura/resolver"
+	"aura/runtime/gate/telemetry"
 	"aura/runtime/gate/toolhash"
 	"aura/runtime/project"
 	"aura/runtime/router"
@@ -28,6 +29,8 @@ type Snapshot struct {
 	Problem     error     // why the files give no plan at present
 	Diagnostics diag.List // of the files as they are at present
 	Notices     []string  // the plan's, and what else is amiss
+
+	Telemetry *telemetry.Exporter // nil while it is off
 
 	launches map[string]router.Launch // by server name
 	watch    []string                 // patterns of the files that it was made from
@@ -67,7 +70,14 @@ func (s *Snapshot) sameServers(other *Snapshot) bool {
 
 // setting returns the snapshot as a session serves it.
 func (s *Snapshot) setting() router.Setting {
-	return router.Setting{Plan: s.Plan, Env: s.Env, Launches: s.launches, Problem: s.Problem, Notices: s.Notices}
+	return router.Setting{
+		Plan:      s.Plan,
+		Env:       s.Env,
+		Launches:  s.launches,
+		Problem:   s.Problem,
+		Notices:   s.Notices,
+		Telemetry: s.Telemetry,
+	}
 }
 
 // Look reads a folder's files now, so it sees every save that came before. While they are broken, it gives the last
@@ -94,6 +104,7 @@ func (h *Host) prepare(ctx context.Context, files loaded, env home.Env) *Snapsho
 	s.Notices = slices.Clip(s.Plan.Notices)
 	h.completeEnv(s, env)
 	h.expandServers(s)
+	h.expandTelemetry(s, cmp.Or(s.Project, files.project))
 	return s
 }
 
@@ -178,4 +189,18 @@ func (h *Host) expandServers(s *Snapshot) {
 		h.masker.For(cmp.Or(s.Plan.Project, s.Plan.Folder)).Add(spec.Secrets...)
 		h.masker.For(spec.Owner).Add(spec.Secrets...)
 	}
+}
+
+// expandTelemetry works out where the snapshot's calls are exported. Files that give no plan still name collectors,
+// since aura's own tools are served all the same. from may be nil.
+func (h *Host) expandTelemetry(s *Snapshot, from *project.Project) {
+	var destinations []telemetry.Destination
+	if from != nil {
+		for _, stated := range from.Config.Telemetry() {
+			d := telemetry.Expand(stated, h.options.Dirs, s.Env)
+			s.watchFiles(d.Watch...)
+			destinations = append(destinations, d)
+		}
+	}
+	s.Telemetry = h.Telemetry.Exporter(destinations)
 }

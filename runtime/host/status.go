@@ -65,7 +65,7 @@ func (h *Host) StatusOf(s *Snapshot) Status {
 		Clients:     h.connected(s.Plan.Project),
 		Variables:   s.Origins,
 		Diagnostics: slices.Concat(s.Diagnostics, h.Misspelt(s)),
-		Notices:     s.Notices,
+		Notices:     append(slices.Clip(s.Notices), s.Telemetry.Problems()...),
 		Stale:       s.Problem != nil && s.Project != nil,
 	}
 	_, inDiagnostics := errors.AsType[*diag.Failure](s.Problem)

@@ -24,12 +24,16 @@ func (e *exchange) callTool(m *wire.Message) {
 	case kind != 0 && kind != '{' && kind != 'n':
 		e.refuse(wire.Errorf(invalidParams, `"arguments" must be an object`))
 	case name == catalogue.WhoamiName:
+		e.span.Target(ownServer, name)
 		e.spawn(e.whoami)
 	case searching && name == catalogue.SearchName:
+		e.span.Target(ownServer, name)
 		e.searchTools(wire.Members(arguments))
 	case searching && name == catalogue.DescribeName:
+		e.span.Target(ownServer, name)
 		e.describeTool(wire.Members(arguments))
 	case name == catalogue.ReadName && e.session.setup.Load().filter.ReadsResults:
+		e.span.Target(ownServer, name)
 		e.readResult(wire.Members(arguments))
 	case searching && name == catalogue.CallName:
 		e.callWrapped(m, wire.Members(arguments))
@@ -103,7 +107,7 @@ func (e *exchange) find(m *wire.Message, t target, place *turn) bool {
 	failure := protocolError(err)
 	if e.method == wire.CallTool {
 		s := e.session
-		s.setup.Load().checkpoint.Refuse(s.Name(), t.name, m.Body.Get("arguments"), failure.Message)
+		e.observed(s.setup.Load().checkpoint).Refuse(s.Name(), t.name, m.Body.Get("arguments"), failure.Message)
 	}
 	e.refuse(failure)
 	return false
@@ -112,6 +116,7 @@ func (e *exchange) find(m *wire.Message, t target, place *turn) bool {
 // admit takes a tool call through the gate, and does not wait. If a person is being asked, it sets e.pending.
 // Prompts, resources and completions are not gated.
 func (e *exchange) admit(m *wire.Message) bool {
+	e.span.Target(e.to.Server.Name, e.to.Served)
 	if e.method != wire.CallTool {
 		return true
 	}
@@ -122,7 +127,7 @@ func (e *exchange) admit(m *wire.Message) bool {
 	call.Tool = e.to.Tool
 	call.Arguments = m.Body.Get("arguments")
 	call.Current = e.currentTool
-	admission := e.to.binding.checkpoint.Admit(call)
+	admission := e.observed(e.to.binding.checkpoint).Admit(call)
 	if admission.Pending != nil {
 		e.pending = admission.Pending
 		return true
@@ -137,14 +142,14 @@ func (e *exchange) vet(m *wire.Message) bool {
 	out, _ := e.stream()
 	if transport, ok := out.(Vetter); ok {
 		if err := transport.Vet(e.to.Definition, m); err != nil {
-			checkpoint.Refuse(s.Name(), e.to.Served, arguments, err.Message)
+			e.observed(checkpoint).Refuse(s.Name(), e.to.Served, arguments, err.Message)
 			e.refuse(err)
 			return false
 		}
 	}
 	if own := s.options.Own; own != nil && own.Check != nil {
 		if err := own.Check(e.to.Key, arguments); err != nil {
-			checkpoint.Refuse(s.Name(), e.to.Served, arguments, err.Error())
+			e.observed(checkpoint).Refuse(s.Name(), e.to.Served, arguments, err.Error())
 			e.toolError(err.Error())
 			return false
 		}

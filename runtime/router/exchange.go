@@ -11,6 +11,7 @@ import (
 
 	"aura/config/fault"
 	"aura/runtime/gate"
+	"aura/runtime/gate/telemetry"
 	"aura/runtime/wire"
 )
 
@@ -23,9 +24,10 @@ type exchange struct {
 	ctx     context.Context // ends when the request is answered or cancelled
 	end     context.CancelFunc
 	method  string
-	modern  bool           // it is of the stateless era
-	level   string         // what a stateless request wants logged
-	params  jsontext.Value // a copy of a stateless request's, to match it with its retry
+	modern  bool            // it is of the stateless era
+	level   string          // what a stateless request wants logged
+	params  jsontext.Value  // a copy of a stateless request's, to match it with its retry
+	span    *telemetry.Span // nil while telemetry is off
 
 	wrapped bool   // it came through call_tool
 	filter  string // call_tool's "jq"
@@ -37,6 +39,7 @@ type exchange struct {
 
 	task     atomic.Pointer[task] // set once the client has been answered with a task, which is then out
 	answered atomic.Bool          // an older server has given its task's result
+	refused  atomic.Bool          // aura itself has answered with a tool's error
 
 	mu     sync.Mutex
 	out    Stream // nil while it is parked, and once it is answered
@@ -58,6 +61,7 @@ func (s *Session) begin(m *wire.Message, out Stream, modern bool) *exchange {
 		out:     out,
 		id:      m.ID.Clone(),
 		token:   m.Meta.Get("progressToken").Clone(),
+		span:    s.startSpan(m, out),
 	}
 	// The context is not the session's child, since Close must answer each request before its work is stopped.
 	e.ctx, e.end = context.WithCancel(context.Background())
@@ -138,12 +142,13 @@ func (e *exchange) finish(answer func(id jsontext.Value) wire.Frame, record json
 	s.mu.Unlock()
 	e.end()
 
-	switch {
-	case parked: // the client gets the answer when it retries
-	case answer == nil:
-		out.Reply(nil)
-	default:
-		out.Reply(answer(id))
+	var frame wire.Frame
+	if answer != nil {
+		frame = answer(id)
+	}
+	e.endSpan(frame, record, failed)
+	if !parked { // otherwise the client gets the answer when it retries
+		out.Reply(frame)
 	}
 	if listener != nil {
 		s.unsubscribe(listener.uris...)
@@ -153,6 +158,9 @@ func (e *exchange) finish(answer func(id jsontext.Value) wire.Frame, record json
 
 // result answers with something of aura's own.
 func (e *exchange) result(result wire.Object) {
+	if result.Has("isError") {
+		e.refused.Store(true)
+	}
 	if e.modern {
 		result = e.session.stamp(result, "complete")
 	}

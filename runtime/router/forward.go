@@ -65,6 +65,7 @@ func (e *exchange) send(conn *upstream.Conn, params, meta, extra wire.Object, ro
 		// Progress renews the timeout, whether or not the client wants to see it. The connection fills the token in.
 		meta = meta.With("progressToken", jsontext.Value("0"))
 	}
+	meta = e.span.Inject(meta)
 	if conn.Modern() {
 		// An older client cannot retry, and a newer one's retry would have its user approve the call again.
 		if !e.modern || e.approved {

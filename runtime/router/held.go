@@ -17,7 +17,7 @@ func (e *exchange) confirmCommits(m *wire.Message, t target, b *binding, held *s
 	if e.method != wire.CallTool {
 		return e.session.failure(b.server.Name, held)
 	}
-	refusal := b.checkpoint.ConfirmCommits(e.ctx, e.gateCall(m), t.name, held.Commits, held.Accepted)
+	refusal := e.observed(b.checkpoint).ConfirmCommits(e.ctx, e.gateCall(m), t.name, held.Commits, held.Accepted)
 	if refusal != nil {
 		return refusal
 	}

@@ -15,6 +15,7 @@ import (
 	"aura/config/home"
 	"aura/resolver"
 	"aura/runtime/gate"
+	"aura/runtime/gate/telemetry"
 	"aura/runtime/router/catalogue"
 	"aura/runtime/router/jq"
 	"aura/runtime/router/overflow"
@@ -98,6 +99,8 @@ type Setting struct {
 	Launches map[string]Launch
 	Problem  error    // why the files give no plan at present, while Plan is the last that was good
 	Notices  []string // what waits for the user; nil means the plan's
+
+	Telemetry *telemetry.Exporter // nil while it is off
 }
 
 // Launch says how to start one server, or why it cannot start.

@@ -104,7 +104,7 @@ func (e *exchange) vetWrapped(m *wire.Message) bool {
 	if err == nil {
 		return true
 	}
-	e.to.binding.checkpoint.Refuse(e.session.Name(), e.to.Served, arguments, err.Error())
+	e.observed(e.to.binding.checkpoint).Refuse(e.session.Name(), e.to.Served, arguments, err.Error())
 	e.toolError(fmt.Sprintf("The tool was not called: %v. %s", err, e.schemaNote()))
 	return false
 }
