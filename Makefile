@@ -11,10 +11,10 @@ EXAMPLE := docs/examples/mcp-server
 JS_TOOLS := testdata/lint/node_modules/.bin
 MAC_SCRIPTS := runtime/builtin/macos/scripts
 
-# Go's ./... passes over testdata, so the packages there are named.
-PACKAGES = ./... $(sort $(dir $(wildcard ./testdata/*/*.go ./testdata/*/*/*.go)))
+# Go's ./... passes over testdata, so the packages there are named. The collector is a module of its own.
+PACKAGES = ./... $(filter-out ./testdata/collector/,$(sort $(dir $(wildcard ./testdata/*/*.go ./testdata/*/*/*.go))))
 
-.PHONY: build run test npm uv lint lint-go lint-js format vet clean help
+.PHONY: build run test npm uv collector lint lint-go lint-js format vet clean help
 
 build: ## Build .build/aura
 	$(BUILD) -o $(AURA) ./cmd/aura
@@ -27,7 +27,7 @@ run: build ## Validate the example project, start it and call a tool, in a throw
 		printf '\n$$ aura %s\n' "$$line"; "$(AURA)" $$line; \
 	done
 
-test: npm uv ## Fetch the pinned npm packages and uv, then run every test
+test: npm uv collector ## Fetch the pinned npm packages and uv, build the collector, then run every test
 	$(GO) test -count 1 -timeout 40m $(TESTFLAGS) $(PACKAGES)
 
 npm: testdata/npm/node_modules/.package-lock.json ## Fetch the real servers and client libraries that tests run
@@ -37,6 +37,11 @@ uv: .build/uv/uv-$(UV_VERSION).dist-info ## Fetch uv, which locks and installs P
 .build/uv/uv-$(UV_VERSION).dist-info:
 	rm -rf .build/uv
 	python3 -m pip install --quiet --only-binary :all: --target .build/uv uv==$(UV_VERSION)
+
+collector: .build/collector ## Build the OpenTelemetry Collector's receiver, which tests export to
+
+.build/collector: $(wildcard testdata/collector/*)
+	$(GO) build -C testdata/collector -o $(CURDIR)/$@ .
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm ci --loglevel=error

@@ -72,6 +72,9 @@ func serveHTTP(c *invocation) error {
 	echo := func(server, line string) { log.Info("server output", "server", server, "line", line) }
 	service.Host = c.host(host.Options{Log: log, Echo: echo})
 	defer service.Host.Close()
+	if err := service.Host.Telemetry.UseVariables(); err != nil {
+		return err
+	}
 	snapshot := service.Host.Look(c.ctx, project, c.env)
 	if snapshot.Problem != nil {
 		return snapshot.Problem

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aura/runtime/control"
+	"aura/runtime/gate/telemetry"
 	"aura/runtime/secret/token"
 	"aura/runtime/wire"
 )
@@ -74,7 +75,7 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	var output jsontext.Value
 	if err == nil {
-		output, err = h.Service.Invoke(r.Context(), caller, name, input)
+		output, err = h.Service.Invoke(telemetry.WithHeader(r.Context(), r.Header), caller, name, input)
 	}
 	answer(w, output, err)
 }

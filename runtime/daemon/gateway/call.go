@@ -15,6 +15,7 @@ type replyRoute struct {
 	box        *outbox     // nil where answers go on the session's stream
 	answerOnly bool        // the client takes no events, so other messages go on the session's stream
 	headers    http.Header // the POST's, if they must repeat parts of the message
+	posted     http.Header // the POST's, which may name the client's trace
 }
 
 // call is the router's stream for one request.
@@ -69,6 +70,9 @@ func (c *call) Reply(frame wire.Frame) {
 		c.box.answer(frame)
 	}
 }
+
+// RequestHeader implements [router.OverHTTP].
+func (c *call) RequestHeader() http.Header { return c.posted }
 
 // Congested tells the router to leave out progress and logs.
 func (c *call) Congested() bool {

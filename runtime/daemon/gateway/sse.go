@@ -52,7 +52,7 @@ func (g *Gateway) postSSE(w http.ResponseWriter, r *http.Request, who token.Iden
 		return refused
 	}
 	for i := range posted.messages {
-		g.handle(s, &posted.messages[i], replyRoute{})
+		g.handle(s, &posted.messages[i], replyRoute{posted: r.Header})
 	}
 	w.WriteHeader(http.StatusAccepted)
 	return nil

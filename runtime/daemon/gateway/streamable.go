@@ -92,7 +92,7 @@ func (g *Gateway) dispatch(p *response, who token.Identity) (box *outbox, cancel
 	if first.Method == wire.Listen {
 		p.endWith(who)
 	}
-	route := replyRoute{box: box, answerOnly: !takesEvents(p.r) && first.Method != wire.Listen}
+	route := replyRoute{box: box, answerOnly: !takesEvents(p.r) && first.Method != wire.Listen, posted: p.r.Header}
 	if p.stateless {
 		route.headers = p.r.Header
 	}
