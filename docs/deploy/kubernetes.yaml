@@ -26,6 +26,8 @@ spec:
         - name: aura
           image: team-aura:latest # push the image to your registry, and name it here
           args: ["--drain-delay", "5s"] # time for the Service to stop sending requests here
+          # For single sign-on, add "--issuer", "https://login.example.com",
+          # "--audience", "https://aura.example.com/gateway/mcp", and put "roles" in the image's aura.jsonc.
           env:
             - { name: AURA_TOKENS_FILE, value: /etc/aura/tokens }
           ports:

@@ -84,13 +84,16 @@ func TestADrainGivesUpOnACallThatNeverEnds(t *testing.T) {
 	r.server.Wait()
 }
 
+func freeAddress() string {
+	socket := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer socket.Close()
+	return socket.Addr().String()
+}
+
 // startNginx runs the documented configuration, with only its addresses changed.
-func startNginx(u *rig.Rig, replicas [2]*replica) rawclient.HTTP {
+func startNginx(u *rig.Rig, address string, replicas [2]*replica) rawclient.HTTP {
 	t := u.T
 	program, dir := harness.Program(t, "nginx", "/usr/sbin/nginx"), t.TempDir()
-	socket := must(net.Listen("tcp", "127.0.0.1:0"))
-	address := socket.Addr().String()
-	_ = socket.Close()
 	documented := string(must(os.ReadFile(filepath.Join(harness.Root(), "docs", "deploy", "nginx.conf"))))
 	config := "daemon off; master_process off; pid pid; events {} http { access_log off;"
 	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
@@ -115,7 +118,7 @@ func TestTwoReplicasBehindNginx(t *testing.T) {
 	t.Parallel()
 	u := trustedWithToken(t, twoServers)
 	replicas := [2]*replica{startReplica(u, "0"), startReplica(u, "0")}
-	front := startNginx(u, replicas)
+	front := startNginx(u, freeAddress(), replicas)
 
 	processes := func(c rawclient.HTTP) int {
 		seen := map[string]bool{}

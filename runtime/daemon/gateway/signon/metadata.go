@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -93,13 +94,16 @@ func (p *Provider) ServeMetadata(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(document)     // a client that has left needs no answer
 }
 
-// Challenge adds to a response of that status the header that tells a client where to sign in, if it calls for one.
+// Challenge adds to a response of that status the header that tells a client where to sign in, or when to try again.
 func (p *Provider) Challenge(header http.Header, r *http.Request, status int) {
 	challenge := header.Get("WWW-Authenticate") // a 401 has one, which says whether a token was sent
 	switch status {
 	case http.StatusUnauthorized:
 	case http.StatusForbidden:
 		challenge = `Bearer realm="aura", error="insufficient_scope"`
+	case http.StatusServiceUnavailable:
+		header.Set("Retry-After", strconv.Itoa(int(fetchEvery.Seconds())))
+		return
 	default:
 		return
 	}
