@@ -140,11 +140,9 @@ func (in install) fillPackage(m *Manifest) error {
 		name, version := store.Split(spec)
 		return in.fillNPM(m, name, cmp.Or(version, m.Version))
 	case PyPI:
-		if !in.lockPyPI(m, spec, in.runtimeArgs, in.Args) {
-			m.Command = "uvx"
-			m.Unlocked = PyPI
-			m.Args = slices.Concat(in.runtimeArgs, []string{exactPyPI(spec, m.Version)}, in.Args)
-		}
+		m.Command = "uvx"
+		m.Args = slices.Concat(in.runtimeArgs, []string{spec}, in.Args)
+		in.fillUVX(m)
 	case store.Go:
 		name, version := store.Split(spec)
 		m.Package = &store.Request{Source: store.Go, Name: name, Version: cmp.Or(version, m.Version)}
@@ -166,66 +164,6 @@ func (in install) fillNPM(m *Manifest, name, version string) error {
 	m.Command = ""
 	m.Package = &store.Request{Name: name, Version: version, Bin: in.Bin, Scripts: in.Scripts}
 	return nil
-}
-
-// fillNPX turns an npx command into a package to lock. The item's version says nothing of the package's.
-func (in install) fillNPX(m *Manifest) error {
-	var spec string
-	for args := in.Args; len(args) > 0; args = args[1:] {
-		option, value, joined := strings.Cut(args[0], "=")
-		switch {
-		case slices.Contains([]string{"-y", "--yes", "-q", "--quiet", "--silent", "--"}, option):
-		case (option == "-p" || option == "--package") && spec == "" && (joined || len(args) > 1):
-			spec = value
-			if !joined {
-				args = args[1:]
-				spec = args[0]
-			}
-		case strings.HasPrefix(option, "-"):
-			return fmt.Errorf("npx with %s cannot be locked", option)
-		default:
-			m.Args = args[1:]
-			if spec == "" {
-				spec = args[0]
-			} else {
-				in.Bin = args[0]
-			}
-			name, version := store.Split(spec)
-			return in.fillNPM(m, name, version)
-		}
-	}
-	return errors.New("its npx command names no package")
-}
-
-// pinPyPI gives the package of a uvx command an exact version.
-func pinPyPI(m *Manifest) {
-	m.Unlocked = PyPI
-	m.Args = slices.Clone(m.Args)
-	at := operand(m.Args, uvxSwitches()...)
-	if from := slices.Index(m.Args, "--from"); from >= 0 && from < at {
-		at = from + 1
-	}
-	for i, arg := range m.Args[:at] {
-		if spec, isFrom := strings.CutPrefix(arg, "--from="); isFrom {
-			m.Args[i] = "--from=" + exactPyPI(spec, m.Version)
-			return
-		}
-	}
-	if at < len(m.Args) {
-		m.Args[at] = exactPyPI(m.Args[at], m.Version)
-	}
-}
-
-// operand returns the index of the first argument that is neither an option nor an option's value.
-func operand(args []string, switches ...string) int {
-	at := 0
-	for at < len(args) && strings.HasPrefix(args[at], "-") {
-		if !strings.Contains(args[at], "=") && !slices.Contains(switches, args[at]) {
-			at++
-		}
-		at++
-	}
-	return min(at, len(args))
 }
 
 func exactPyPI(spec, version string) string {

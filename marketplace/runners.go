@@ -2,33 +2,58 @@ package marketplace
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
+	"aura/config/runner"
 	"aura/marketplace/store"
 )
 
-// lockPyPI makes a manifest run a locked PyPI package, as uvx would with these options.
-// It reports false if one of them cannot be locked, such as another index.
-func (in install) lockPyPI(m *Manifest, spec string, options, args []string) bool {
-	request := store.Request{Bin: in.Bin, Scripts: in.Scripts, Python: in.Python}
+// fillNPX turns an npx command into a package to lock. The item's version says nothing of the package's.
+func (in install) fillNPX(m *Manifest) error {
+	line, named := m.runnerLine()
+	if !named {
+		return errors.New("its npx command names no package")
+	}
+	if len(line.Options) > 0 {
+		return fmt.Errorf("npx with %s cannot be locked", line.Options[0].Name)
+	}
+	m.Args = line.Args
+	in.Bin = cmp.Or(line.Program, in.Bin)
+	name, version := store.Split(line.Spec)
+	return in.fillNPM(m, name, version)
+}
+
+func (m *Manifest) runnerLine() (runner.Line, bool) {
+	return runner.Parse(slices.Concat([]string{m.Command}, m.Args))
+}
+
+// fillUVX turns a uvx command into a package to lock. One that cannot be locked runs at an exact version.
+func (in install) fillUVX(m *Manifest) {
+	line, named := m.runnerLine()
+	if named && in.lockPyPI(m, line) {
+		return
+	}
+	m.Unlocked = PyPI
+	if named {
+		m.Args = line.WithSpec(exactPyPI(line.Spec, m.Version))[1:]
+	}
+}
+
+// lockPyPI makes a manifest run a locked PyPI package, as a uvx command would.
+// It reports false if one of the options cannot be locked, such as another index.
+func (in install) lockPyPI(m *Manifest, line runner.Line) bool {
+	request := store.Request{Bin: cmp.Or(line.Program, in.Bin), Scripts: in.Scripts, Python: in.Python}
 	with := slices.Clone(in.With)
-	for len(options) > 0 {
-		option, value, joined := strings.Cut(options[0], "=")
-		options = options[1:]
-		if slices.Contains(uvxSwitches(), option) {
-			continue
-		}
-		if !joined && len(options) > 0 {
-			value, options = options[0], options[1:]
-		}
-		switch option {
-		case "--from":
-			request.Bin, spec = spec, value
+	for _, option := range line.Options {
+		switch option.Name {
+		case "--offline": // a locked package starts with no download
 		case "--python", "-p":
-			request.Python = value
+			request.Python = option.Value
 		case "--with", "-w":
-			with = append(with, value)
+			with = append(with, option.Value)
 		default:
 			return false
 		}
@@ -36,7 +61,7 @@ func (in install) lockPyPI(m *Manifest, spec string, options, args []string) boo
 	for i := range with {
 		with[i] = strings.ReplaceAll(with[i], " ", "")
 	}
-	named, _ := store.ParseRequest(PyPI + ":" + exactPyPI(spec, m.Version))
+	named, _ := store.ParseRequest(PyPI + ":" + exactPyPI(line.Spec, m.Version))
 	request.Source = PyPI
 	request.Name = named.Name
 	request.Version = named.Version
@@ -46,20 +71,8 @@ func (in install) lockPyPI(m *Manifest, spec string, options, args []string) boo
 	}
 	m.Command = ""
 	m.Package = &request
-	m.Args = args
+	m.Args = line.Args
 	return true
-}
-
-func uvxSwitches() []string {
-	return []string{"--isolated", "--no-cache", "-n", "--quiet", "-q", "--offline", "--native-tls", "--refresh"}
-}
-
-// fillUVX turns a uvx command into a package to lock. One that cannot be locked runs at an exact version.
-func (in install) fillUVX(m *Manifest) {
-	at := operand(m.Args, uvxSwitches()...)
-	if at == len(m.Args) || !in.lockPyPI(m, m.Args[at], m.Args[:at], m.Args[at+1:]) {
-		pinPyPI(m)
-	}
 }
 
 // lockImage makes a manifest run a locked image. It reports false for a name that is no image's, such as an input.
@@ -80,18 +93,13 @@ func fillEngine(m *Manifest) {
 	if len(m.Args) == 0 || m.Args[0] != "run" {
 		return
 	}
-	switches := []string{
-		"-i", "-t", "-it", "-ti", "--interactive", "--tty",
-		"--rm", "--init", "--read-only", "--privileged", "-q", "--quiet",
-	}
-	at := 1 + operand(m.Args[1:], switches...)
-	if at < len(m.Args) && lockImage(m, m.Args[at], m.Args[1:at], m.Args[at+1:]) {
+	line, named := m.runnerLine()
+	if named && lockImage(m, line.Spec, m.Args[1:line.Operand-1], line.Args) {
 		return
 	}
 	m.Unlocked = OCI
-	if at < len(m.Args) {
-		m.Args = slices.Clone(m.Args)
-		m.Args[at] = exactImage(m.Args[at], m.Version)
+	if named {
+		m.Args = line.WithSpec(exactImage(line.Spec, m.Version))[1:]
 	}
 }
 

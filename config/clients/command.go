@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/Masterminds/semver/v3"
 
 	"aura/config"
 	"aura/config/credential"
@@ -142,53 +139,6 @@ func (c *converter) workingFolder() {
 	if needsCwd {
 		c.Cwd = c.path(".")
 	}
-}
-
-// npmPackage reads `npx -y PACKAGE ARGS…`. It reports false for any other command, or one that a lock cannot stand in for.
-func npmPackage(command []string) (name, version string, args []string, ok bool) {
-	if len(command) < 2 || filepath.Base(command[0]) != "npx" {
-		return "", "", nil, false
-	}
-	command = command[1:]
-	if len(command) > 1 && (command[0] == "-y" || command[0] == "--yes") {
-		command = command[1:]
-	} else if !strings.Contains(command[0], "@") {
-		return "", "", nil, false // without -y, a plain name is as likely the project's own dependency
-	}
-	name = command[0]
-	if at := strings.LastIndexByte(name, '@'); at > 0 {
-		name, version = name[:at], strings.TrimPrefix(name[at+1:], "latest")
-	}
-	_, err := semver.NewConstraint(cmp.Or(version, "*"))
-	plain := name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.@/") == "" &&
-		strings.IndexAny(name, "-./") != 0
-	scoped := strings.HasPrefix(name, "@") == strings.Contains(name, "/")
-	return name, version, command[1:], err == nil && plain && scoped
-}
-
-// pypiPackage reads `uvx PACKAGE ARGS…`, also as `uv tool run` or with --from naming the program's own package.
-// It reports false for any other command, such as one with options that a lock would drop.
-func pypiPackage(command []string) (name, version string, args []string, ok bool) {
-	switch {
-	case len(command) > 1 && filepath.Base(command[0]) == "uvx":
-		command = command[1:]
-	case len(command) > 3 && filepath.Base(command[0]) == "uv" && command[1] == "tool" && command[2] == "run":
-		command = command[3:]
-	default:
-		return "", "", nil, false
-	}
-	requirement, program, args := command[0], "", command[1:]
-	if requirement == "--from" && len(command) > 2 {
-		requirement, program, args = command[1], command[2], command[3:]
-	}
-	form := regexp.MustCompile(`^((\w[\w.-]*)(?:\[[\w.,-]+\])?)(?:@latest|(?:@|==)(\d[\w.!+]*))?$`)
-	match := form.FindStringSubmatch(requirement)
-	if match == nil || program != "" && program != match[2] {
-		return "", "", nil, false
-	}
-	isFile := slices.Contains([]string{".py", ".whl", ".gz", ".zip"}, filepath.Ext(match[2]))
-	isInterpreter := strings.TrimRight(match[2], "0123456789.") == "python"
-	return match[1], match[3], args, !isFile && !isInterpreter
 }
 
 // isAura reports whether a command is the one that `aura connect` writes.

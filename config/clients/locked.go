@@ -1,12 +1,19 @@
 package clients
 
 import (
+	"cmp"
 	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aura/config"
+	"aura/config/runner"
 )
 
 // Package is a server that runs from npm or PyPI.
@@ -44,22 +51,56 @@ func (p Package) Plain() LockedEntry {
 
 // packageOf reads a server that runs `npx -y PACKAGE` or `uvx PACKAGE`, with text applied to its values.
 func packageOf(s *config.Server, text func(config.Text) string) (Package, bool) {
-	command := valuesOf(s.Command, text)
-	source := "npm:"
-	name, version, args, ok := npmPackage(command)
-	if !ok {
-		source = "pypi:"
-		name, version, args, ok = pypiPackage(command)
+	line, _ := runner.Parse(valuesOf(s.Command, text))
+	var name, version string
+	var ok bool
+	switch line.Runner {
+	case "npx":
+		name, version, ok = npmPackage(line)
+	case "uvx", "uv tool run":
+		name, version, ok = pypiPackage(line)
+	}
+	if !ok || len(line.Options) > 0 || !line.RunsOwnProgram(name) {
+		return Package{}, false
 	}
 	p := Package{
-		Use:         source + name,
+		Use:         line.Source + ":" + name,
 		Version:     version,
-		Args:        args,
+		Args:        line.Args,
 		Environment: tableOf(s.Environment, text),
 		Cwd:         text(s.Cwd),
 		EnvFile:     len(s.EnvFiles) > 0,
 	}
-	return p, ok
+	return p, true
+}
+
+// npmPackage reads the package of an npx command. It reports false for one that may not be the registry's.
+func npmPackage(line runner.Line) (name, version string, ok bool) {
+	agrees := slices.Contains(line.Switches, "-y") || slices.Contains(line.Switches, "--yes")
+	if !agrees && !strings.Contains(line.Spec, "@") {
+		return "", "", false // without -y, a plain name is as likely the project's own dependency
+	}
+	name = line.Spec
+	if at := strings.LastIndexByte(name, '@'); at > 0 {
+		name, version = name[:at], strings.TrimPrefix(name[at+1:], "latest")
+	}
+	_, err := semver.NewConstraint(cmp.Or(version, "*"))
+	plain := name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.@/") == "" &&
+		strings.IndexAny(name, "-./") != 0
+	scoped := strings.HasPrefix(name, "@") == strings.Contains(name, "/")
+	return name, version, err == nil && plain && scoped
+}
+
+// pypiPackage reads the package of a uvx command. It reports false for a range, a file or an interpreter.
+func pypiPackage(line runner.Line) (name, version string, ok bool) {
+	form := regexp.MustCompile(`^((\w[\w.-]*)(?:\[[\w.,-]+\])?)(?:@latest|(?:@|==)(\d[\w.!+]*))?$`)
+	match := form.FindStringSubmatch(line.Spec)
+	if match == nil {
+		return "", "", false
+	}
+	isFile := slices.Contains([]string{".py", ".whl", ".gz", ".zip"}, filepath.Ext(match[2]))
+	isInterpreter := strings.TrimRight(match[2], "0123456789.") == "python"
+	return match[1], match[3], !isFile && !isInterpreter
 }
 
 // lockedDefinition is a definition with a locked entry in place of its command.

@@ -12,6 +12,7 @@ import (
 	"aura/config"
 	"aura/config/diag"
 	"aura/config/fsys/textfile"
+	"aura/config/runner"
 	"aura/marketplace/store"
 )
 
@@ -23,46 +24,6 @@ type Floating struct {
 	Package     store.Request
 	Args        []string
 	Environment map[string]string // to add to the server's own
-}
-
-// A runner is a program that fetches a package and runs it.
-type runner struct {
-	command  string // its first words
-	source   string // as in "use"
-	switches string // the options with no value that a locked entry can do without
-	others   string // the other options with no value
-	from     string // the options that name the package, where the operand is then its program
-}
-
-func runners() []runner {
-	const (
-		npx      = "-y --yes -q --quiet -s --silent --prefer-online --prefer-offline --ignore-existing"
-		uvx      = "-q --quiet -n --no-cache --isolated --refresh --native-tls --no-progress"
-		engine   = "-i --interactive --rm --init -q --quiet"
-		terminal = "-t -it -ti --tty -d --read-only --privileged -P"
-	)
-	return []runner{
-		{command: "npx", source: "npm", switches: npx, others: "--no --no-install --offline", from: "-p --package"},
-		{command: "npm exec", source: "npm", switches: npx, others: "--no --offline", from: "--package"},
-		{command: "bunx", source: "npm", switches: npx, others: "--bun --no-install", from: "-p --package"},
-		{command: "bun x", source: "npm", switches: npx, others: "--bun --no-install", from: "-p --package"},
-		{command: "pnpm dlx", source: "npm", switches: npx, from: "--package"},
-		{command: "pnpx", source: "npm", switches: npx, from: "--package"},
-		{command: "yarn dlx", source: "npm", switches: npx, from: "-p --package"},
-		{command: "uvx", source: store.PyPI, switches: uvx, others: "--offline -U --upgrade -v", from: "--from"},
-		{
-			command:  "uv tool run",
-			source:   store.PyPI,
-			switches: uvx,
-			others:   "--offline -U --upgrade -v",
-			from:     "--from",
-		},
-		{command: "pipx run", source: store.PyPI, switches: "-q --quiet --no-cache", others: "-v", from: "--spec"},
-		{command: "go run", source: store.Go, switches: "-trimpath -v", others: "-race -a -x"},
-		{command: "docker run", source: store.OCI, switches: engine, others: terminal},
-		{command: "docker container run", source: store.OCI, switches: engine, others: terminal},
-		{command: "podman run", source: store.OCI, switches: engine, others: terminal},
-	}
 }
 
 // FloatingOf reports whether a server's command floats, and if so how to lock it.
@@ -85,13 +46,11 @@ func readCommand(words []string, server *config.Server) (Floating, bool) {
 		floating.Obstacle = "it runs through " + words[0] + `; state it directly, with its variables in "environment"`
 		return floating, floats
 	}
-	for _, r := range runners() {
-		start := strings.Fields(r.command)
-		if len(words) > len(start) && slices.Equal(words[:len(start)], start) {
-			return r.read(words[len(start):], server)
-		}
+	line, isRunner := runner.Parse(words)
+	if !isRunner {
+		return Floating{}, false
 	}
-	return Floating{}, false
+	return readLine(line, server)
 }
 
 // wrapped returns the command that env or a shell is given, or nil.
@@ -107,62 +66,38 @@ func wrapped(words []string) []string {
 	return nil
 }
 
-// read reads what follows the runner's own words.
-func (r runner) read(words []string, server *config.Server) (Floating, bool) {
-	among := func(list, option string) bool { return slices.Contains(strings.Fields(list), option) }
-	f := Floating{Runner: r.command, Environment: map[string]string{}}
-	var spec, kept string // kept is an option that a locked entry has no place for
-	for len(words) > 0 && strings.HasPrefix(words[0], "-") {
-		option, value, joined := strings.Cut(words[0], "=")
-		words = words[1:]
-		if option == "--" || among(r.switches, option) {
-			continue
-		}
-		if !joined && !among(r.others, option) && len(words) > 0 {
-			value, words = words[0], words[1:]
-		}
-		switch {
-		case among("--no --no-install", option):
+func readLine(line runner.Line, server *config.Server) (Floating, bool) {
+	f := Floating{Runner: line.Runner, Args: line.Args, Environment: map[string]string{}}
+	isImage := line.Source == store.OCI
+	var kept string // an option that a locked entry has no place for
+	for _, option := range line.Options {
+		switch name := option.Name; {
+		case name == "--no" || name == "--no-install":
 			return f, false // it runs only what the project has installed
-		case among(r.from, option) && spec == "":
-			spec = value
-		case r.source == store.OCI && among("-e --env", option) && f.passVariable(value, server):
-		case r.source == store.OCI && option == "--pull":
+		case isImage && (name == "-e" || name == "--env") && f.passVariable(option.Value, server):
+		case isImage && name == "--pull":
 		default:
-			kept = option
+			kept = name
 		}
 	}
-	if len(words) == 0 {
-		return f, false
-	}
-	program := words[0]
-	f.Args = words[1:]
-	if r.command == "npm exec" && len(f.Args) > 0 && f.Args[0] == "--" {
-		f.Args = f.Args[1:]
-	}
-	namesProgram := spec != ""
-	if !namesProgram {
-		spec = program
-	}
-	f.Package, _ = store.ParseRequest(r.source + ":" + spec)
-	if !r.fetches(spec, f.Package, server) {
+	f.Package, _ = store.ParseRequest(line.Source + ":" + line.Spec)
+	if !fetches(line, f.Package, server) {
 		return f, false
 	}
 
-	ownProgram, _, _ := strings.Cut(filepath.Base(f.Package.Name), "[")
 	switch {
 	case f.Package.Check() != nil:
-		f.Obstacle = "it names no package of a registry; " + r.remedy()
+		f.Obstacle = "it names no package of a registry; " + remedy(line)
 	case kept != "":
-		f.Obstacle = "a locked entry has no place for " + kept + "; " + r.remedy()
-	case namesProgram && program != ownProgram:
-		f.Obstacle = "only a marketplace entry can pick one of a package's programs; " + r.remedy()
+		f.Obstacle = "a locked entry has no place for " + kept + "; " + remedy(line)
+	case !line.RunsOwnProgram(f.Package.Name):
+		f.Obstacle = "only a marketplace entry can pick one of a package's programs; " + remedy(line)
 	}
 	return f, true
 }
 
-func (r runner) remedy() string {
-	if r.source == store.OCI {
+func remedy(line runner.Line) string {
+	if line.Source == store.OCI {
 		return "name the image by its digest, as IMAGE@sha256:…"
 	}
 	return "use a marketplace entry, or install it with the project's own dependencies and run that copy"
@@ -181,17 +116,18 @@ func (f Floating) passVariable(option string, server *config.Server) bool {
 }
 
 // fetches reports whether what the runner is given may differ from one start to the next.
-func (r runner) fetches(spec string, request store.Request, server *config.Server) bool {
+func fetches(line runner.Line, request store.Request, server *config.Server) bool {
+	spec := line.Spec
 	isPath := strings.IndexAny(spec, "./~") == 0 || strings.HasPrefix(spec, "file:") ||
 		strings.HasPrefix(spec, "{project}") || strings.HasPrefix(spec, "{home}")
 	switch {
 	case isPath:
 		return false
-	case r.source == store.Go:
+	case line.Source == store.Go:
 		return request.Version != "" // without one, the project's go.sum decides
-	case r.source == store.OCI:
+	case line.Source == store.OCI:
 		return !strings.Contains(spec, "sha256:")
-	case request.Version == "" && r.source == "npm" && !strings.HasSuffix(r.command, "dlx"):
+	case request.Version == "" && line.Source == "npm" && !strings.HasSuffix(line.Runner, "dlx"):
 		return !isDependency(request.Name, server.Cwd)
 	}
 	return true
