@@ -23,8 +23,10 @@ var _ = section("signon", "A call by a person who has signed in", func(b *bench)
 	serve := func(flags ...string) (url string) {
 		address := freeAddress()
 		url = "http://" + address + "/gateway/mcp"
-		line := append([]string{b.aura, "serve", "--http", address}, flags...)
-		b.listening("aura", u, endpoint{url: url, token: static}, line...)
+		b.start(u.command(append([]string{"serve", "--http", address}, flags...)...))
+		b.await("aura to listen", func() bool {
+			return attempt(func() { b.dial(endpoint{url: url, token: static}) }) == nil
+		})
 		return url
 	}
 	on, off := serve("--issuer", tokens.URL, "--audience", signer.Audience), serve()
