@@ -22,7 +22,7 @@ const maxRefusals = 8
 type Refusal struct {
 	sandbox.Denial
 
-	Command string `json:"command"` // what the user can run to allow it
+	Command string `json:"command,omitzero"` // what the user can run to allow it; empty if aura advises against that
 
 	private bool // the host is granted, but leads to a private address
 	last    time.Time
@@ -31,6 +31,8 @@ type Refusal struct {
 func (r Refusal) String() string {
 	what := map[sandbox.Kind]string{sandbox.Read: "reading ", sandbox.Write: "writing "}[r.Kind] + r.Item
 	switch {
+	case r.Command == "":
+		return "the sandbox refused " + what + "; a grant of that could give away credentials or control of this machine"
 	case r.Item == "":
 		what = "all use of the network"
 	case r.private:
@@ -117,8 +119,11 @@ func (h *Host) refuseHost(spec *launch.Spec, refusal network.Refusal) {
 
 // refuse records a denial for status, and in the server's log.
 func (h *Host) refuse(spec *launch.Spec, denial sandbox.Denial, private bool) {
-	denial.Item = h.masker.For(spec.Owner).String(denial.Item)
-	refusal := Refusal{Denial: denial, Command: grantCommand(spec, denial), private: private, last: time.Now()}
+	refusal := Refusal{Denial: denial, private: private, last: time.Now()}
+	refusal.Item = h.masker.For(spec.Owner).String(denial.Item)
+	if mayAdvise(denial, spec.Project, h.options.Dirs) {
+		refusal.Command = grantCommand(spec, refusal.Denial)
+	}
 	if h.refusals.add(h.logPath(spec), spec.CatalogueKey, refusal) {
 		h.logNote(spec, refusal.String())
 		h.announce()

@@ -39,6 +39,12 @@ func sensitivityOf(file string) sensitivity {
 	return found
 }
 
+// Guarded reports whether reading a path in a project, or writing it, is what needs a person's approval in any call.
+func Guarded(project, file string, writes bool) bool {
+	found := new(Policy).Place(project).sensitivityOf(file)
+	return found == credential || found == runsCode && writes
+}
+
 // withoutCopyMarks returns the name of the file that an editor's or a person's backup is a copy of.
 func withoutCopyMarks(name string) string {
 	name = strings.Trim(name, "#~")
