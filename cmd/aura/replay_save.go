@@ -49,6 +49,11 @@ func (c *invocation) saveCall(given func(definition func() jsontext.Value) (json
 	if test.Expect, err = r.record(test); err != nil {
 		return err
 	}
+	if test.Expect.Decision != "" {
+		if test.Arguments, err = r.withoutCredentials(test); err != nil {
+			return err
+		}
+	}
 	text, err := folder.Write(test)
 	if err != nil {
 		return err
@@ -106,4 +111,22 @@ func (r *replayer) record(test replay.Test) (replay.Expectation, error) {
 		return actual, fmt.Errorf("the result does not contain %q, so nothing was saved\n%s", part, difference)
 	}
 	return expected, nil
+}
+
+// withoutCredentials returns the arguments of a test of a decision, less what was typed for a credential file.
+func (r *replayer) withoutCredentials(test replay.Test) (jsontext.Value, error) {
+	typed, err := r.decide(test)
+	if err != nil || typed.Redacted == nil {
+		return test.Arguments, err
+	}
+	test.Arguments = r.machine.Result(typed.Redacted)
+	redacted, err := r.decide(test)
+	if err != nil {
+		return nil, err
+	}
+	if redacted.Action != typed.Action {
+		return nil, errors.New("the rules decide this call by text that is meant for a credential file, " +
+			"which a test must not hold, so nothing was saved")
+	}
+	return test.Arguments, nil
 }

@@ -88,8 +88,7 @@ func (c *invocation) places(snapshot *host.Snapshot) []replay.Place {
 
 // observe returns what a test's call comes to. A call that is denied, or whose test expects a decision, is not sent.
 func (r *replayer) observe(test replay.Test) (replay.Expectation, error) {
-	params := wire.Object{}.With("name", wire.Quote(test.Tool)).With("arguments", r.machine.Fill(test.Arguments))
-	decision, err := r.decide(params)
+	decision, err := r.decide(test)
 	switch {
 	case err != nil:
 		return replay.Expectation{}, err
@@ -97,12 +96,12 @@ func (r *replayer) observe(test replay.Test) (replay.Expectation, error) {
 		return replay.Expectation{Decision: decision.Action}, nil
 	case decision.Withheld != "":
 		return replay.Expectation{}, fmt.Errorf("aura withholds %s: %s", test.Tool, decision.Withheld)
-	case decision.Credential:
+	case decision.Redacted != nil:
 		return replay.Expectation{}, errors.New(
 			"the call names a credential file, which a test must not hold; --decision tests the rule alone",
 		)
 	}
-	result, err := r.do(wire.CallTool, params)
+	result, err := r.do(wire.CallTool, r.params(test))
 	if err != nil {
 		return replay.Expectation{}, err
 	}
@@ -112,8 +111,12 @@ func (r *replayer) observe(test replay.Test) (replay.Expectation, error) {
 	return replay.Exactly(r.machine.Result(result)), nil
 }
 
-func (r *replayer) decide(params wire.Object) (decision gate.Decision, err error) {
-	answer, err := r.do(router.Decide, params)
+func (r *replayer) params(test replay.Test) wire.Object {
+	return wire.Object{}.With("name", wire.Quote(test.Tool)).With("arguments", r.machine.Fill(test.Arguments))
+}
+
+func (r *replayer) decide(test replay.Test) (decision gate.Decision, err error) {
+	answer, err := r.do(router.Decide, r.params(test))
 	if err != nil {
 		return decision, err
 	}
