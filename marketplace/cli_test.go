@@ -68,6 +68,12 @@ func committed(u *harness.User) (config, lock string) {
 	return read("aura.jsonc"), read("aura.lock")
 }
 
+func TestInfoShowsTheEntryOfAPackage(t *testing.T) {
+	u := userWithNPM(t)
+	says(t, u.Command("mcp", "info", "pypi:MCP_server_time"), true, "get_current_time")
+	says(t, u.Command("mcp", "info", "npm:@modelcontextprotocol/server-memory@latest"), true, "read_graph")
+}
+
 func TestInfoDescribesAnyNPMPackage(t *testing.T) {
 	u := userWithNPM(t)
 	says(

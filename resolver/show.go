@@ -8,6 +8,7 @@ import (
 
 	"aura/config"
 	"aura/marketplace"
+	"aura/marketplace/store"
 	"aura/registry"
 )
 
@@ -33,7 +34,11 @@ func (r *run) lines(d *definition) []string {
 		if t := pin.Tree; t != nil {
 			program.Value = strings.TrimSuffix(p.Use()+"@"+t.Version+"/"+t.Bin, "/")
 		}
-		shown.Command = slices.Insert(slices.Clone(shown.Command), 1, program)
+		launcher, args := shown.Command[:1], shown.Command[1:]
+		if p.Source == store.PyPI || p.Source == store.Go {
+			launcher = nil // uv and go only install the program
+		}
+		shown.Command = slices.Concat(launcher, []config.Text{program}, args)
 	}
 	out.lines = append(out.lines, describeServer(r.root, &shown)...)
 	out.words("built in", m.Builtin)

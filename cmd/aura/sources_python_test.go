@@ -92,8 +92,11 @@ func TestAnImportedUVXServerIsLockedAndNeedsNoUV(t *testing.T) {
 	// The package's program runs the fixture, which a confined server must be let read.
 	u.Write("client.json", fmt.Sprintf(
 		`{"mcpServers": {"demo": {"command": "uvx", "args": ["demo@1.0"], "env": {"TOOLS": %q}}}}`, harness.Bin(t)))
-	u.Run("import", "--lock", "--yes", "client.json")
-	u.Run("trust", "--yes")
+	wantAll(
+		t,
+		printed(t, u, 0, "import", "--lock", "--yes", "client.json")+printed(t, u, 0, "trust", "--yes"),
+		"command: pypi:demo@1.0",
+	)
 	wantAll(t, lockedGraph(t, u, "demo"), "pypi:demo@1.0 true")
 	wantAll(t, projectFile(t, u, "aura.jsonc"), `"pypi:demo"`, `"access"`)
 	wantAll(t, u.Run("call", "demo__echo", "text=hello"), "hello")

@@ -53,17 +53,20 @@ type EntryVersion struct {
 // DescribeEntry shows an entry without installing it.
 func (s marketplaceService) DescribeEntry(ctx context.Context, caller Caller, in EntryInput) (EntryDetails, error) {
 	var (
-		sources  marketplace.Sources
-		warnings []string
-		entry    *marketplace.Entry
-		err      error
+		entry *marketplace.Entry
+		err   error
 	)
+	sources, warnings := s.sources(ctx, caller)
 	request, isPackage := store.ParseRequest(in.Name)
 	name, within := store.Split(in.Name)
 	if isPackage {
+		if details, served := servingDetails(sources, request, entryLanguage(caller, in.Lang)); served {
+			details.Warnings = warnings
+			return details, nil
+		}
 		entry, within, err = s.packageEntry(ctx, caller, request)
+		sources = nil // none of them has it
 	} else {
-		sources, warnings = s.sources(ctx, caller)
 		entry, err = sources.Find(name)
 	}
 	if lookup, ok := errors.AsType[*marketplace.LookupError](err); ok {
@@ -82,6 +85,19 @@ func (s marketplaceService) DescribeEntry(ctx context.Context, caller Caller, in
 		details.Use = entry.Name
 	}
 	return details, nil
+}
+
+// servingDetails describes the entry that an install of a package would use, if there is one.
+func servingDetails(sources marketplace.Sources, request store.Request, language string) (EntryDetails, bool) {
+	entry := sources.Serving(request.Use())
+	if entry == nil {
+		return EntryDetails{}, false
+	}
+	release := entry.ReleaseOf(request.Use(), request.Version)
+	if release == nil {
+		return EntryDetails{}, false
+	}
+	return entryDetails(sources, entry, release, language), true
 }
 
 func noSuchVersion(entry *marketplace.Entry, name, within string) error {
