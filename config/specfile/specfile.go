@@ -4,6 +4,7 @@ package specfile
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/url"
@@ -27,6 +28,8 @@ type Set struct {
 	Main string
 	// Parts are the files other than Main, in a fixed order. Some may be missing.
 	Parts []string
+	// Digests has one for each file that Survey could read.
+	Digests map[string]string
 
 	top       string
 	text      map[string][]byte // of each file that could be read
@@ -34,19 +37,56 @@ type Set struct {
 	canonical map[string]string // most files are named many times
 }
 
+// A Summary is all that trust and reloading need of one file.
+type Summary struct {
+	Digest string // of its text, whatever its line ends
+
+	size  int
+	names []string // what its $refs name
+}
+
+// A Memo calls read for a file, unless it knows what that would give.
+type Memo interface {
+	Of(file string, read func(file string) (Summary, error)) (Summary, error)
+}
+
 // Read reads a document and its parts. What is wrong with a file is reported only when Get asks for it,
 // since a $ref in an example or a comment need not lead anywhere.
 func Read(document string) *Set {
+	s := newSet(document)
+	s.follow(func(file string) (Summary, error) {
+		text, summary, err := readFile(file)
+		if err == nil {
+			s.text[file] = text
+		}
+		return summary, err
+	})
+	return s
+}
+
+// Survey is Read for a caller that needs no text. It reads only the files that memo does not know.
+func Survey(document string, memo Memo) *Set {
+	s := newSet(document)
+	s.follow(func(file string) (Summary, error) { return memo.Of(file, summarize) })
+	return s
+}
+
+func newSet(document string) *Set {
 	main := config.Canonical(document)
-	s := &Set{
+	return &Set{
 		Main:      main,
+		Digests:   map[string]string{},
 		top:       topOf(filepath.Dir(main)),
 		text:      map[string][]byte{},
 		failed:    map[string]error{},
 		canonical: map[string]string{},
 	}
-	queue := []string{main}
-	queued := map[string]bool{main: true}
+}
+
+// follow finds the parts, by the names that read gives for each file.
+func (s *Set) follow(read func(file string) (Summary, error)) {
+	queue := []string{s.Main}
+	queued := map[string]bool{s.Main: true}
 	size := 0
 	for i := 0; i < len(queue); i++ {
 		file := queue[i]
@@ -54,14 +94,14 @@ func Read(document string) *Set {
 			s.failed[file] = fmt.Errorf("the document has over %d files or %d MiB", MaxFiles, MaxBytes>>20)
 			continue
 		}
-		data, err := textfile.Read(file, MaxBytes)
+		summary, err := read(file)
 		if err != nil {
 			s.failed[file] = err
 			continue
 		}
-		size += len(data)
-		s.text[file], _ = textfile.Decode(data)
-		for _, name := range Named(s.text[file]) {
+		size += summary.size
+		s.Digests[file] = summary.Digest
+		for _, name := range summary.names {
 			if part, err := s.Locate(file, name); err == nil && !queued[part] {
 				queued[part] = true
 				queue = append(queue, part)
@@ -69,7 +109,19 @@ func Read(document string) *Set {
 		}
 	}
 	s.Parts = queue[1:min(len(queue), MaxFiles)]
-	return s
+}
+
+// readFile returns a file's text, and its summary but for the digest.
+func readFile(file string) ([]byte, Summary, error) {
+	data, err := textfile.Read(file, MaxBytes)
+	text, _ := textfile.Decode(data)
+	return text, Summary{size: len(data), names: Named(text)}, err
+}
+
+func summarize(file string) (Summary, error) {
+	text, summary, err := readFile(file)
+	summary.Digest = fmt.Sprintf("%x", sha256.Sum256(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))))
+	return summary, err
 }
 
 // Get returns the text of a file.

@@ -13,6 +13,7 @@ import (
 
 	"aura/config/fsys/watch"
 	"aura/config/home"
+	"aura/config/specfile"
 	"aura/runtime/gate"
 	"aura/runtime/gate/telemetry"
 	"aura/runtime/project"
@@ -54,6 +55,7 @@ type Host struct {
 	supervisor *supervisor.Supervisor
 	router     *router.Router
 	stamps     watch.Stamps
+	specFiles  watch.Memo[specfile.Summary]
 	watcher    watch.Watcher
 	loads      sharedLoads
 	refusals   refusals

@@ -31,7 +31,13 @@ func (h *Host) load(ctx context.Context, dir string, env home.Env) loaded {
 }
 
 func (h *Host) request(dir string, env home.Env) project.Request {
-	return project.Request{Dir: dir, Env: env, Dirs: h.options.Dirs, Version: h.options.Version}
+	return project.Request{
+		Dir:       dir,
+		Env:       env,
+		Dirs:      h.options.Dirs,
+		Version:   h.options.Version,
+		SpecFiles: &h.specFiles,
+	}
 }
 
 // sharedLoads lets all the views of a folder use one reading of a save.

@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 
+	"aura/config/fsys/watch"
 	"aura/config/home"
+	"aura/config/specfile"
 	"aura/marketplace"
 	"aura/resolver"
 	"aura/runtime/project/trust"
@@ -22,6 +24,8 @@ type Request struct {
 	Dirs     home.Dirs         // if empty, they are found from Env
 	Version  string            // aura's, for "requires"; empty skips that check
 	Progress func(step string) // told of each step that takes time; may be nil
+
+	SpecFiles *watch.Memo[specfile.Summary] // spares a process that loads again and again; may be nil
 }
 
 // Project is a folder's files, resolved. It never changes.

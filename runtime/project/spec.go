@@ -21,16 +21,16 @@ func (r *reader) specParts(name, path string) []string {
 	if _, inside := fromTop(r.Config, config.Canonical(path)); !inside {
 		return nil
 	}
-	files := specfile.Read(path)
+	files := specfile.Survey(path, r.SpecFiles)
 	r.Watch = append(r.Watch, files.Parts...)
 	var digests, lines []string
 	for _, part := range files.Parts {
-		text, err := files.Get(part)
-		if err != nil {
+		digest, readable := files.Digests[part]
+		if !readable {
 			continue
 		}
 		relative, _ := filepath.Rel(filepath.Dir(files.Main), part)
-		digests = append(digests, filepath.ToSlash(relative), textDigest(text))
+		digests = append(digests, filepath.ToSlash(relative), digest)
 		if !filepath.IsLocal(relative) {
 			lines = append(lines, fmt.Sprintf("%q refers to %q", name, filepath.ToSlash(relative)))
 		}
