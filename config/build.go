@@ -167,7 +167,14 @@ func (l *Layer) rules() []Rule {
 				rule.When = append(rule.When, condition)
 			}
 		}
-		rules = append(rules, rule)
+		if rule.Action != "" && rule.Action != Limit {
+			rules = append(rules, rule)
+		}
+		if rate, err := ParseRate(n.Get("limit").Str()); err == nil {
+			rule.Action = Limit
+			rule.Rate = rate
+			rules = append(rules, rule)
+		}
 	}
 	return rules
 }

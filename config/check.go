@@ -155,6 +155,7 @@ func (l *Layer) checkPermissions(permissions *jsonc.Node) {
 	}
 	for _, rule := range permissions.Get("rules").Items() {
 		l.checkGlobs(rule.Get("tool"))
+		l.checkLimit(rule.Get("limit"))
 		for _, tests := range rule.Get("when").Members() {
 			l.checkGlobs(tests.Get("glob"))
 			l.checkText(tests.Get("glob"))

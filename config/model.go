@@ -174,6 +174,8 @@ const (
 	Deny  Action = "deny"
 	Ask   Action = "ask"
 	Allow Action = "allow"
+	// Limit decides nothing, and bounds how often the calls run. A file's rule with a "limit" gives one.
+	Limit Action = "limit"
 )
 
 // Permissions are the mode and the rules of all layers.
@@ -190,6 +192,7 @@ type Rule struct {
 	Tool   string      // a glob
 	When   []Condition // all must hold
 	Action Action
+	Rate   Rate // for Limit
 	Reason string
 }
 

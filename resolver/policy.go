@@ -22,6 +22,7 @@ type RuleGrant struct {
 	Action config.Action    `json:"action"`
 	Tool   string           `json:"tool"`
 	When   []ConditionGrant `json:"when,omitempty"`
+	Limit  string           `json:"limit,omitzero"` // a [config.Rate]
 	Reason string           `json:"reason,omitzero"`
 }
 
@@ -34,6 +35,9 @@ type ConditionGrant struct {
 
 func ruleGrant(rule config.Rule) RuleGrant {
 	grant := RuleGrant{Action: rule.Action, Tool: rule.Tool, Reason: rule.Reason}
+	if rule.Action == config.Limit {
+		grant.Limit = rule.Rate.String()
+	}
 	for _, c := range rule.When {
 		grant.When = append(grant.When, ConditionGrant{c.Path, c.Test, c.Operand.Value})
 	}
@@ -47,6 +51,9 @@ func ruleGrant(rule config.Rule) RuleGrant {
 func (r RuleGrant) String() string {
 	var line strings.Builder
 	fmt.Fprintf(&line, "%s: %s", r.Action, quote(r.Tool))
+	if r.Limit != "" {
+		line.WriteString(" to " + r.Limit)
+	}
 	joint := "when"
 	for _, c := range r.When {
 		fmt.Fprintf(&line, " %s %s %s %s", joint, quote(c.Path), c.Test, quote(c.Operand))
@@ -87,18 +94,21 @@ func (p PolicyGrant) admits(other PolicyGrant, below config.Mode) bool {
 	return !allowsMore && p.survivesIn(other, below)
 }
 
-// survivesIn reports whether other keeps each deny and ask of p, and is as strict as a mode that p states.
+// survivesIn reports whether other keeps each deny, ask and limit of p, and is as strict as a mode that p states.
 func (p PolicyGrant) survivesIn(other PolicyGrant, below config.Mode) bool {
 	if p.Mode != "" && looseness(cmp.Or(other.Mode, below)) > looseness(p.Mode) {
 		return false
 	}
 	stated := other.ruleSet()
-	return !slices.ContainsFunc(p.Rules, func(r RuleGrant) bool { return r.lostFrom(stated) })
+	return !slices.ContainsFunc(p.Rules, func(r RuleGrant) bool { return r.lostFrom(other, stated) })
 }
 
-// lostFrom reports whether r is a deny or an ask that the rules have dropped. A deny stands for an ask, and a rule
-// with no condition for one that has some.
-func (r RuleGrant) lostFrom(rules map[string]bool) bool {
+// lostFrom reports whether r is a deny, an ask or a limit that a policy has dropped, given the policy's ruleSet.
+// A deny stands for the others, a lower limit for a higher, and a rule with no condition for one that has some.
+func (r RuleGrant) lostFrom(policy PolicyGrant, rules map[string]bool) bool {
+	if r.Action == config.Limit && slices.ContainsFunc(policy.Rules, r.isLimitedBy) {
+		return false
+	}
 	for _, action := range []config.Action{r.Action, config.Deny} {
 		if rules[RuleGrant{Action: action, Tool: r.Tool, When: r.When}.String()] ||
 			rules[RuleGrant{Action: action, Tool: r.Tool}.String()] {
@@ -106,6 +116,18 @@ func (r RuleGrant) lostFrom(rules map[string]bool) bool {
 		}
 	}
 	return r.Action != config.Allow
+}
+
+// isLimitedBy reports whether other is a limit that is no looser than r, on at least the same calls.
+func (r RuleGrant) isLimitedBy(other RuleGrant) bool {
+	sameCalls := other.Tool == r.Tool && (len(other.When) == 0 || slices.Equal(other.When, r.When))
+	return other.Action == config.Limit && sameCalls && other.rate().Within(r.rate())
+}
+
+// rate is the zero one for a rule that is no limit.
+func (r RuleGrant) rate() config.Rate {
+	rate, _ := config.ParseRate(r.Limit)
+	return rate
 }
 
 func looseness(mode config.Mode) int {
@@ -132,7 +154,7 @@ func (f policyFile) stillNeeded(accepted PolicyGrant) PolicyGrant {
 }
 
 // apply adds a file's permissions to those in effect. Until loosening is trusted, what was last accepted holds:
-// its denies and asks stay, and nothing new is allowed.
+// its denies, asks and limits stay, and nothing new is allowed.
 func (f policyFile) apply(effect *config.Permissions, grants *Grants, servers []string) Subject {
 	stated := PolicyGrant{Mode: f.stated.Mode}
 	for _, rule := range f.stated.Rules {
@@ -181,7 +203,7 @@ func (f policyFile) applyUntrusted(effect *config.Permissions, stated, latest Po
 		}
 	}
 	for _, rule := range latest.Rules {
-		if rule.lostFrom(present) {
+		if rule.lostFrom(stated, present) {
 			effect.Rules = append(effect.Rules, f.restore(rule))
 		}
 	}
@@ -195,6 +217,7 @@ func (f policyFile) restore(grant RuleGrant) config.Rule {
 		Scope:  f.scope,
 		Tool:   grant.Tool,
 		Action: grant.Action,
+		Rate:   grant.rate(),
 		Reason: strings.TrimSpace(grant.Reason + " " + note),
 	}
 	for _, c := range grant.When {

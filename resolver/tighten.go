@@ -7,7 +7,7 @@ import (
 	"aura/config/diag"
 )
 
-// Tighten adds to the permissions in effect each deny, ask and stricter mode that can be read in a config with errors.
+// Tighten adds to the permissions in effect each deny, ask, limit and stricter mode that a config with errors has.
 func Tighten(effect config.Permissions, broken *config.Config) config.Permissions {
 	inEffect := map[string]bool{}
 	for _, rule := range effect.Rules {
@@ -15,7 +15,7 @@ func Tighten(effect config.Permissions, broken *config.Config) config.Permission
 	}
 	effect.Rules = slices.Clip(effect.Rules)
 	for _, rule := range broken.Permissions.Rules {
-		restricts := rule.Action == config.Deny || rule.Action == config.Ask
+		restricts := rule.Action == config.Deny || rule.Action == config.Ask || rule.Action == config.Limit
 		if restricts && !inEffect[rule.At.File+ruleGrant(rule).String()] && wellFormed(rule, broken.Diagnostics) {
 			effect.Rules = append(effect.Rules, rule)
 		}

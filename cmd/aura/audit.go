@@ -37,6 +37,7 @@ func auditCommands() []command {
 			&cli.StringFlag{Name: "server", Usage: "only calls to `SERVER`"},
 			&cli.StringFlag{Name: "tool", Usage: "only calls to tools that match `GLOB`"},
 			&cli.StringFlag{Name: "client", Usage: "only calls by `CLIENT`"},
+			&cli.StringFlag{Name: "user", Usage: "only calls by the token or signed-in person `NAME`"},
 			&cli.StringFlag{
 				Name:  "decision",
 				Usage: "only calls that ran, did not, or needed approval: `allow|deny|ask`",
@@ -82,6 +83,7 @@ func auditFilter(c *invocation) (audit.Filter, error) {
 		Server:   c.flags.String("server"),
 		Tool:     c.flags.String("tool"),
 		Client:   c.flags.String("client"),
+		User:     c.flags.String("user"),
 		Decision: c.flags.String("decision"),
 		Since:    c.flags.String("since"),
 		Until:    c.flags.String("until"),
@@ -182,7 +184,7 @@ func auditRow(record audit.Record, filter audit.Filter) []string {
 	}
 	row := []string{
 		record.Time.Local().Format(time.DateTime),
-		record.Client,
+		cmp.Or(record.User, record.Client),
 		record.Tool,
 		string(record.Decision),
 		took,

@@ -52,6 +52,9 @@ func showPermissions(c *invocation) error {
 		for _, rule := range tool.Unless {
 			rows = append(rows, []string{"", "", "unless " + c.ruleText(rule, "")})
 		}
+		for _, limit := range tool.Limits {
+			rows = append(rows, []string{"", "", c.ruleText(limit, "")})
+		}
 	}
 	if len(rows) == 0 {
 		c.notef("No tools are served here.")
@@ -77,6 +80,9 @@ func (c *invocation) printRemembered(approvals []control.Remembered) {
 			covers = "nothing: the server has changed since"
 		case approval.Tool == "":
 			covers = "all of its tools"
+		}
+		if approval.User != "" && !approval.Lapsed {
+			covers += ", for " + approval.User
 		}
 		rows = append(rows, []string{approval.Name, approval.Time.Local().Format(time.DateTime), covers})
 	}
@@ -115,6 +121,9 @@ func explainCall(c *invocation) error {
 		c.paint(styleOf(string(outcome.Action)), string(outcome.Action)),
 		diag.Escape(c.ruleText(outcome.Rule, outcome.Reason)),
 	)
+	for _, limit := range outcome.Limits {
+		c.printf("  %s", diag.Escape(c.ruleText(limit, "")))
+	}
 	return nil
 }
 

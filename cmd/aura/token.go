@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -20,11 +21,19 @@ func tokenCommands() []command {
 			run:     createToken,
 			summary: "Make a token with which an HTTP client reaches this project",
 			details: "The token is printed once, and only its hash is stored. The audit shows its calls under NAME.",
-			flags: []cli.Flag{&cli.StringSliceFlag{
-				Name:  "can",
-				Usage: "what it may do, as a `LIST` of read, call, operate and configure (default: read,call)",
-			}},
-			examples: []string{"aura token create editor", "aura token create monitor --can read"},
+			flags: []cli.Flag{
+				&cli.StringSliceFlag{
+					Name:  "can",
+					Usage: "what it may do, as a `LIST` of read, call, operate and configure (default: read,call)",
+				},
+				&cli.StringFlag{Name: "expires", Usage: "end it after `TIME`, such as 12h or 30d"},
+				&cli.StringSliceFlag{Name: "toolset", Usage: "hold it to a `LIST` of toolsets or servers"},
+			},
+			examples: []string{
+				"aura token create editor",
+				"aura token create monitor --can read",
+				"aura token create contractor --expires 30d --toolset docs",
+			},
 		},
 		{
 			name:     "token list",
@@ -49,7 +58,20 @@ func createToken(c *invocation) error {
 	if _, err := token.ParseCapabilities(strings.Join(c.list("can"), ",")); err != nil {
 		return c.usagef("--can: %v", err)
 	}
-	made, err := perform(c, c.ops.Tokens.Create, control.CreateTokenInput{Name: c.arg(0), Can: c.list("can")})
+	in := control.CreateTokenInput{
+		Name:     c.arg(0),
+		Can:      c.list("can"),
+		Expires:  c.flags.String("expires"),
+		Toolsets: c.list("toolset"),
+	}
+	// An unset variable in a script must not make a token with no limit.
+	if c.flags.IsSet("expires") && in.Expires == "" {
+		return c.usagef("--expires needs a time, such as 30d")
+	}
+	if c.flags.IsSet("toolset") && in.Toolsets == nil {
+		return c.usagef("--toolset needs a name")
+	}
+	made, err := perform(c, c.ops.Tokens.Create, in)
 	if err != nil {
 		return err
 	}
@@ -77,11 +99,23 @@ func listTokens(c *invocation) error {
 	}
 	var rows [][]string
 	for _, t := range out.Tokens {
-		row := []string{t.Name, joinCapabilities(t.Can), t.Created.Local().Format(time.DateOnly), t.Project}
-		rows = append(rows, row)
+		toolsets := cmp.Or(strings.Join(t.Toolsets, ","), "all")
+		created := t.Created.Local().Format(time.DateOnly)
+		rows = append(rows, []string{t.Name, joinCapabilities(t.Can), toolsets, created, expiry(t.Identity), t.Project})
 	}
-	c.printTable([]string{"NAME", "CAN", "CREATED", "PROJECT"}, rows)
+	c.printTable([]string{"NAME", "CAN", "TOOLSETS", "CREATED", "EXPIRES", "PROJECT"}, rows)
 	return nil
+}
+
+// expiry says when a token ends.
+func expiry(who token.Identity) string {
+	switch {
+	case who.Expires.IsZero():
+		return "never"
+	case who.Expired(time.Now()):
+		return "expired"
+	}
+	return who.Expires.Local().Format("2006-01-02 15:04")
 }
 
 func revokeToken(c *invocation) error {

@@ -70,7 +70,7 @@ func (im Importer) change(scope config.Scope) *Change {
 		}
 	}
 	for _, r := range existing.Permissions.Rules {
-		if r.When == nil && c.stated[r.Tool] != config.Deny && r.Action != config.Allow {
+		if r.When == nil && c.stated[r.Tool] != config.Deny && (r.Action == config.Deny || r.Action == config.Ask) {
 			c.stated[r.Tool] = r.Action
 		}
 	}

@@ -57,5 +57,19 @@ func Bearer(who token.Identity, env home.Env) Caller {
 // ID is the same for all of one caller's connections.
 func (c Caller) ID() string { return c.Key + "\x00" + c.Name + "\x00" + c.Dir }
 
+// HasEverywhere reports whether the caller holds a capability that is not held to toolsets.
+func (c Caller) HasEverywhere(capability token.Capability) bool {
+	_, held := c.Held[capability]
+	return c.Has(capability) && !held
+}
+
+// Person is the key of a person who has signed in, and empty for any other caller.
+func (c Caller) Person() string {
+	if !c.SignedIn {
+		return ""
+	}
+	return c.Key
+}
+
 // Has reports whether the caller holds a capability.
 func (c Caller) Has(capability token.Capability) bool { return slices.Contains(c.Can, capability) }

@@ -33,6 +33,7 @@ func (s auditService) operations(t *Table) AuditOps {
 			Summary:  "Query the record of this project's tool calls: who called what, with which arguments, whether it ran, and its result.",
 			Toolset:  "audit",
 			Needs:    Read,
+			Narrows:  true,
 			ReadOnly: true,
 		}),
 		Metrics: add(t, s.Metrics, Operation{
@@ -40,6 +41,7 @@ func (s auditService) operations(t *Table) AuditOps {
 			Summary:  "Count the project's calls, errors and refusals over a period, with their latency and the busiest tools. By default, the last day.",
 			Toolset:  "core",
 			Needs:    Read,
+			Narrows:  true,
 			ReadOnly: true,
 		}),
 		Filter: cliOnly(s.AuditFilter, Here),
@@ -51,12 +53,14 @@ type AuditScope struct {
 	Server   string `json:"server,omitzero" jsonschema:"Only calls to this server."`
 	Tool     string `json:"tool,omitzero" jsonschema:"Only calls to tools whose name matches this glob."`
 	Client   string `json:"client,omitzero" jsonschema:"Only calls by this client."`
+	User     string `json:"user,omitzero" jsonschema:"Only calls by this token or signed-in person."`
 	Decision string `json:"decision,omitzero" enum:"allow,deny,ask" jsonschema:"allow: it ran. deny: it did not. ask: it needed approval."`
 	Since    string `json:"since,omitzero" jsonschema:"An age such as 30m, 2h or 7d, a date, or an RFC 3339 time."`
 	Until    string `json:"until,omitzero" jsonschema:"In the same form as since."`
 }
 
-// AuditFilter turns a scope into a filter over the calls of the caller's own project.
+// AuditFilter turns a scope into a filter over the calls of the caller's own project that it may read.
+// A token or a person reads only their own. A token that may operate everything reads all but people's.
 func (s auditService) AuditFilter(_ context.Context, caller Caller, scope AuditScope) (audit.Filter, error) {
 	now := time.Now()
 	since, err := audit.ParseTime(scope.Since, now)
@@ -75,6 +79,7 @@ func (s auditService) AuditFilter(_ context.Context, caller Caller, scope AuditS
 		Server:   scope.Server,
 		Tool:     scope.Tool,
 		Client:   scope.Client,
+		User:     scope.User,
 		Decision: scope.Decision,
 		Since:    since,
 		Until:    until,
@@ -82,7 +87,25 @@ func (s auditService) AuditFilter(_ context.Context, caller Caller, scope AuditS
 	if err := filter.Check(); err != nil {
 		return audit.Filter{}, &Error{Kind: Invalid, Err: err}
 	}
+	readsProject := !caller.SignedIn && caller.HasEverywhere(Read) && caller.HasEverywhere(Operate)
+	if readsProject {
+		filter.NoPeople = caller.Confined
+	} else {
+		filter.UserKey = caller.Key
+	}
 	return filter, nil
+}
+
+// countingFilter is AuditFilter for figures. Those of the whole project name nobody, so any token may have them that
+// is not held to toolsets.
+func (s auditService) countingFilter(ctx context.Context, caller Caller, scope AuditScope) (audit.Filter, error) {
+	filter, err := s.AuditFilter(ctx, caller, scope)
+	namesNobody := scope.Client == "" && scope.User == ""
+	if namesNobody && !caller.SignedIn && caller.HasEverywhere(Read) {
+		filter.UserKey = ""
+		filter.NoPeople = false
+	}
+	return filter, err
 }
 
 // AuditInput is a query of the audit.

@@ -59,8 +59,15 @@ func newCost(servers []ServerCost) Cost {
 // Cost counts the tools that a client would be served, and names those that are never called.
 func (s toolService) Cost(ctx context.Context, caller Caller, in CostInput) (Cost, error) {
 	snapshot := s.Host.Look(ctx, caller.Dir, caller.Env)
-	if _, err := pickServers(snapshot, ""); err != nil {
+	if _, err := pickServers(caller, snapshot, ""); err != nil {
 		return Cost{}, err
+	}
+	if in.Known && !caller.HasEverywhere(Read) {
+		return Cost{}, Errorf(
+			Forbidden,
+			`"known" counts every tool, and %s is held to toolsets; leave it out`,
+			caller.Name,
+		)
 	}
 	if in.Known {
 		return s.knownCost(snapshot), nil
@@ -109,7 +116,7 @@ func (s *Service) knownCost(snapshot *host.Snapshot) Cost {
 
 // calledTools returns the served names in the project's audit, and how many calls that holds.
 func (s auditService) calledTools(ctx context.Context, caller Caller) (called map[string]bool, calls int, err error) {
-	filter, err := s.AuditFilter(ctx, caller, AuditScope{})
+	filter, err := s.countingFilter(ctx, caller, AuditScope{})
 	if err != nil {
 		return nil, 0, err
 	}

@@ -37,6 +37,7 @@ func (s discoveryService) operations(t *Table) DiscoveryOps {
 			Summary:  "Start here. Shows the project, each server with its state, the toolsets, the permission mode, and what is amiss. It starts nothing.",
 			Toolset:  "core",
 			Needs:    Read,
+			Narrows:  true,
 			ReadOnly: true,
 		}),
 		Search: add(t, s.Search, Operation{
@@ -44,6 +45,7 @@ func (s discoveryService) operations(t *Table) DiscoveryOps {
 			Summary:  "Search the project's servers, their tools and the marketplaces at once. Pass a match's kind and name to get.",
 			Toolset:  "core",
 			Needs:    Read,
+			Narrows:  true,
 			ReadOnly: true,
 		}),
 		Get: add(t, s.Get, Operation{
@@ -51,6 +53,7 @@ func (s discoveryService) operations(t *Table) DiscoveryOps {
 			Summary:  "Get one thing in full: a server's definition and state, a tool's description and input schema, or a marketplace entry.",
 			Toolset:  "core",
 			Needs:    Read,
+			Narrows:  true,
 			ReadOnly: true,
 		}),
 	}
@@ -85,7 +88,7 @@ func (s discoveryService) Overview(ctx context.Context, caller Caller, _ struct{
 		Project:     status.Project,
 		Version:     s.Version,
 		Mode:        s.Host.Gate.Checkpoint(snapshot.Plan, snapshot.Env).Mode(),
-		Toolsets:    snapshot.Plan.Toolsets,
+		Toolsets:    toolsetsKnownTo(caller, snapshot.Plan),
 		Problem:     status.Problem,
 		Diagnostics: status.Diagnostics,
 		Notices:     status.Notices,
@@ -242,7 +245,7 @@ func (s discoveryService) getServer(ctx context.Context, caller Caller, in GetIn
 	if err != nil {
 		return Found{}, err
 	}
-	statuses := s.Host.Status(ctx, caller.Dir, caller.Env).Servers
+	statuses := s.StatusFor(ctx, caller).Servers
 	status, err := pick(statuses, in, func(server host.Server) string { return server.Name })
 	return Found{Server: &server, Status: &status}, err
 }

@@ -23,7 +23,7 @@ func (s *Service) Invoke(
 	name string,
 	input jsontext.Value,
 ) (jsontext.Value, error) {
-	op, req, err := s.check(caller, name, input)
+	op, req, err := s.check(ctx, caller, name, input)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (s *Service) InvokeAdmitted(
 	name string,
 	input jsontext.Value,
 ) (jsontext.Value, error) {
-	op, req, err := s.check(caller, name, input)
+	op, req, err := s.check(ctx, caller, name, input)
 	if err != nil {
 		return nil, err
 	}
@@ -73,13 +73,18 @@ func (s *Service) InvokeAdmitted(
 }
 
 // Check says why Invoke would refuse before it came to the gate, so that nobody is asked about a call that cannot run.
-func (s *Service) Check(caller Caller, name string, input jsontext.Value) error {
-	_, _, err := s.check(caller, name, input)
+func (s *Service) Check(ctx context.Context, caller Caller, name string, input jsontext.Value) error {
+	_, _, err := s.check(ctx, caller, name, input)
 	return err
 }
 
 // check reads the input, and holds the caller to the request's terms.
-func (s *Service) check(caller Caller, name string, input jsontext.Value) (Operation, request, error) {
+func (s *Service) check(
+	ctx context.Context,
+	caller Caller,
+	name string,
+	input jsontext.Value,
+) (Operation, request, error) {
 	op, err := s.Operation(name)
 	if err != nil {
 		return op, request{}, err
@@ -95,6 +100,9 @@ func (s *Service) check(caller Caller, name string, input jsontext.Value) (Opera
 	if !caller.Has(req.needs) {
 		return op, req, lacks(caller, name, req.needs)
 	}
+	if err := s.checkHold(ctx, caller, op, req.terms); err != nil {
+		return op, req, err
+	}
 	return op, req, mayEdit(caller, req.layer)
 }
 
@@ -105,7 +113,7 @@ func lacks(caller Caller, operation string, needed Capability) error {
 func (s *Service) checkpoint(ctx context.Context, caller Caller) *gate.Checkpoint {
 	snapshot := s.Host.Look(ctx, caller.Dir, caller.Env)
 	observer := snapshot.Telemetry.Operations(telemetry.Header(ctx))
-	return s.Host.Gate.Checkpoint(snapshot.Plan, snapshot.Env).Observed(observer)
+	return s.Host.Gate.Checkpoint(snapshot.Plan, snapshot.Env).As(caller).Observed(observer)
 }
 
 // asTool screens an operation as the tool of the same name.

@@ -78,7 +78,7 @@ func (s loginService) remoteServer(
 		return nil, nil, Errorf(Invalid, "name a server")
 	}
 	snapshot := s.Host.Look(ctx, caller.Dir, caller.Env)
-	servers, err := pickServers(snapshot, name)
+	servers, err := pickServers(caller, snapshot, name)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -28,10 +28,14 @@ func (in ManageInput) terms() (terms, error) {
 		return terms{}, Errorf(Invalid, `only add takes a "definition"; to change a server, remove it and add it again`)
 	}
 	if in.Action == "restart" {
-		return terms{needs: Operate, layer: in.Layer}, nil
+		return terms{needs: Operate, layer: in.Layer, server: in.Name}, nil
 	}
 	widens := in.Action == "add" || in.Action == "enable"
-	return terms{needs: Configure, widens: widens, layer: in.Layer}, nil
+	required := terms{needs: Configure, widens: widens, layer: in.Layer}
+	if in.Action != "add" { // a new definition could reach anything, under a name that a toolset holds
+		required.server = in.Name
+	}
+	return required, nil
 }
 
 // ManageServer adds, removes, enables, disables or restarts a server.

@@ -34,6 +34,7 @@ func (s marketplaceService) operations(t *Table) MarketplaceOps {
 			Summary:  "Search the marketplaces for servers, skills and plugins to install. Use it when a task needs a tool that is not served.",
 			Toolset:  "marketplace",
 			Needs:    Read,
+			Narrows:  true,
 			ReadOnly: true,
 		}),
 		Describe: add(t, s.DescribeEntry, Operation{
@@ -41,6 +42,7 @@ func (s marketplaceService) operations(t *Table) MarketplaceOps {
 			Summary:  "Show one marketplace entry: its risk and why, access, inputs, tools and versions. Use it before installing.",
 			Toolset:  "marketplace",
 			Needs:    Read,
+			Narrows:  true,
 			ReadOnly: true,
 		}),
 		Cached: cliOnly(s.CachedSources, Here),

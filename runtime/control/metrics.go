@@ -61,7 +61,7 @@ func (s auditService) Metrics(ctx context.Context, caller Caller, in MetricsInpu
 	if in.Steps < 0 || in.Steps > mostSteps {
 		return MetricsOutput{}, Errorf(Invalid, "steps must be from 1 to %d", mostSteps)
 	}
-	filter, err := s.AuditFilter(ctx, caller, in.AuditScope)
+	filter, err := s.countingFilter(ctx, caller, in.AuditScope)
 	if err != nil {
 		return MetricsOutput{}, err
 	}

@@ -23,7 +23,10 @@ type Operation struct {
 	Widens bool
 	// Relays says that it only starts or ends the call of another tool, which meets the gate itself.
 	Relays bool
-	Runs   Place
+	// Narrows says that it keeps to a caller's toolsets by itself, or tells nothing of the project. A caller who is
+	// held to toolsets can use no other, except on one server of theirs.
+	Narrows bool
+	Runs    Place
 
 	input, output reflect.Type
 	decode        func(jsontext.Value) (request, error)
@@ -65,6 +68,7 @@ type terms struct {
 	needs  Capability
 	widens bool         // a person must agree to it
 	layer  config.Scope // the file that it asks to edit
+	server string       // the one server that it acts on, if it acts on nothing else
 	// gatedAs is the manage_server call with the same effect. The gate sees that call, so one rule covers both.
 	gatedAs *ManageInput
 }

@@ -9,6 +9,7 @@ import (
 	"aura/resolver"
 	"aura/runtime/host"
 	"aura/runtime/project"
+	"aura/runtime/router/catalogue"
 	"aura/runtime/server/launch"
 	"aura/runtime/server/serverlog"
 	"aura/runtime/server/supervisor"
@@ -36,6 +37,7 @@ func (s processService) operations(t *Table) ProcessOps {
 			Name:     "status",
 			Summary:  "Show what each of the project's servers is doing, and what is amiss.",
 			Needs:    Read,
+			Narrows:  true,
 			ReadOnly: true,
 			Runs:     InDaemonOrHere,
 		}),
@@ -61,7 +63,8 @@ func (s processService) operations(t *Table) ProcessOps {
 			Name:     "logs",
 			Summary:  "Read the last lines that the project's servers printed, with their starts, stops and crashes. Use it when a server fails.",
 			Toolset:  "gateway",
-			Needs:    Read,
+			Needs:    Operate,
+			Narrows:  true,
 			ReadOnly: true,
 			Runs:     InDaemonOrHere,
 		}),
@@ -75,14 +78,20 @@ type Status struct {
 	Daemon *Daemon `json:"daemon"`
 }
 
+// StatusFor is the status of the caller's project, as far as the caller may see it.
+func (s *Service) StatusFor(ctx context.Context, caller Caller) Status {
+	return s.statusOf(caller, s.Host.Look(ctx, caller.Dir, caller.Env))
+}
+
 // Status reports on the caller's project.
 func (s processService) Status(ctx context.Context, caller Caller, _ struct{}) (Status, error) {
-	return s.statusOf(caller, s.Host.Look(ctx, caller.Dir, caller.Env)), nil
+	return s.StatusFor(ctx, caller), nil
 }
 
 func (s *Service) statusOf(caller Caller, snapshot *host.Snapshot) Status {
 	status := Status{s.Host.StatusOf(snapshot), s.Daemon}
 	status.Diagnostics = s.shownTo(caller, status.Diagnostics, "")
+	narrowStatus(caller, snapshot.Plan, &status.Status)
 	return status
 }
 
@@ -117,7 +126,7 @@ type RestartInput struct {
 }
 
 func (in RestartInput) terms() (terms, error) {
-	return terms{needs: Operate, gatedAs: &ManageInput{Action: "restart", Name: in.Name}}, nil
+	return terms{needs: Operate, server: in.Name, gatedAs: &ManageInput{Action: "restart", Name: in.Name}}, nil
 }
 
 // Restart replaces a server's processes once their calls in flight are answered, and waits for the new ones.
@@ -126,7 +135,7 @@ func (s processService) Restart(ctx context.Context, caller Caller, in RestartIn
 		return host.Server{}, Errorf(Invalid, "name the server to restart")
 	}
 	snapshot := s.Host.Restart(ctx, caller.Dir, caller.Env, in.Name, caller.Confined)
-	if _, err := pickServers(snapshot, in.Name); err != nil {
+	if _, err := pickServers(caller, snapshot, in.Name); err != nil {
 		return host.Server{}, err
 	}
 	if err := ctx.Err(); err != nil {
@@ -161,14 +170,24 @@ func (s processService) Logs(ctx context.Context, caller Caller, in LogsInput) (
 		return LogsOutput{}, Errorf(Invalid, "the number of lines must be from 1 to %d", mostLines)
 	}
 	snapshot := s.Host.Look(ctx, caller.Dir, caller.Env)
-	servers, err := pickServers(snapshot, in.Server)
+	servers, err := pickServers(caller, snapshot, in.Server)
 	if err != nil {
 		return LogsOutput{}, err
 	}
+	operated := catalogue.Granted(caller, Operate, snapshot.Plan)
 	files := map[string]string{}
 	for _, server := range servers {
 		owner := launch.Owner(server, snapshot.Plan)
 		switch {
+		case !operated.HoldsAll(server) && in.Server != "":
+			return LogsOutput{}, Errorf(
+				Forbidden,
+				"%s may not operate all of %s, so cannot read its log",
+				caller.Name,
+				server.Name,
+			)
+		case !operated.HoldsAll(server):
+			continue
 		case owner != "" || !caller.Confined:
 			files[server.Name] = serverlog.Path(s.Dirs, snapshot.Plan.Identity.KeyOf(owner), server.Name)
 		case in.Server != "":
@@ -186,22 +205,23 @@ func (s processService) Logs(ctx context.Context, caller Caller, in LogsInput) (
 	return out, nil
 }
 
-// pickServers returns the server of that name, or all of them if it is empty.
-func pickServers(snapshot *host.Snapshot, name string) ([]*resolver.Server, error) {
-	plan := snapshot.Plan
+// pickServers returns the server of that name, or all of them if it is empty, among those that the caller may know of.
+func pickServers(caller Caller, snapshot *host.Snapshot, name string) ([]*resolver.Server, error) {
+	known := knownTo(caller, snapshot.Plan)
+	named := snapshot.Plan.Server(name)
 	switch {
 	case snapshot.Project == nil:
 		return nil, snapshot.Problem
 	case name == "":
-		return plan.Servers, nil
-	case plan.Server(name) != nil:
-		return []*resolver.Server{plan.Server(name)}, nil
-	case len(plan.Servers) == 0:
+		return known, nil
+	case slices.Contains(known, named):
+		return []*resolver.Server{named}, nil
+	case len(known) == 0:
 		return nil, Errorf(
 			NotFound,
 			"there is no server %q, nor any other here; `aura mcp install NAME` adds one",
 			name,
 		)
 	}
-	return nil, Errorf(NotFound, "there is no server %q; %s", name, hint(name, serverNames(plan)))
+	return nil, Errorf(NotFound, "there is no server %q; %s", name, hint(name, serverNames(known)))
 }

@@ -20,7 +20,8 @@ type Remembered struct {
 	Server string    `json:"server"`
 	Tool   string    `json:"tool,omitzero"`
 	Time   time.Time `json:"time"`
-	Lapsed bool      `json:"lapsed"` // its server's definition has changed since, so it has no effect
+	User   string    `json:"user,omitzero"` // the token or the person for whom alone it holds
+	Lapsed bool      `json:"lapsed"`        // its server's definition has changed since, so it has no effect
 }
 
 func rememberedOf(approval gate.Approval, plan *resolver.Plan) Remembered {
@@ -28,7 +29,7 @@ func rememberedOf(approval gate.Approval, plan *resolver.Plan) Remembered {
 	if approval.Tool != "" {
 		name += "__" + approval.Tool
 	}
-	return Remembered{name, approval.Server, approval.Tool, approval.Time, approval.Lapsed(plan)}
+	return Remembered{name, approval.Server, approval.Tool, approval.Time, approval.User, approval.Lapsed(plan)}
 }
 
 // remembered lists the approvals that concern a plan.

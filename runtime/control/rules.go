@@ -91,15 +91,15 @@ func misspellings(p *project.Project, glob string) []string {
 		return warnings
 	}
 	warning := fmt.Sprintf("there is no server %q here", server)
-	if nearest := diag.DidYouMean(server, serverNames(p.Plan)); nearest != "" {
+	if nearest := diag.DidYouMean(server, serverNames(p.Plan.Servers)); nearest != "" {
 		warning += "; " + nearest
 	}
 	return append(warnings, warning)
 }
 
-func serverNames(plan *resolver.Plan) []string {
+func serverNames(servers []*resolver.Server) []string {
 	var names []string
-	for _, server := range plan.Servers {
+	for _, server := range servers {
 		names = append(names, server.Name)
 	}
 	return names

@@ -30,6 +30,7 @@ func (s runService) operations(t *Table) {
 		Summary: "Call one of the project's tools in the background, and get the run's id at once. Use it for slow calls, or for several at a time.",
 		Toolset: "runs",
 		Needs:   Call,
+		Narrows: true,
 		Relays:  true,
 	})
 	add(t, s.WaitForRun, Operation{
@@ -37,6 +38,7 @@ func (s runService) operations(t *Table) {
 		Summary:  "Wait until a run ends or the time is up, and get its state.",
 		Toolset:  "runs",
 		Needs:    Call,
+		Narrows:  true,
 		ReadOnly: true,
 	})
 	add(t, s.CancelRun, Operation{
@@ -44,6 +46,7 @@ func (s runService) operations(t *Table) {
 		Summary: "Cancel a run. What its tool has done already is not undone.",
 		Toolset: "runs",
 		Needs:   Call,
+		Narrows: true,
 		Relays:  true,
 	})
 	add(t, s.LoadRun, Operation{
@@ -51,6 +54,7 @@ func (s runService) operations(t *Table) {
 		Summary:  "Get the result of a run that is done, as its tool gave it.",
 		Toolset:  "runs",
 		Needs:    Call,
+		Narrows:  true,
 		ReadOnly: true,
 	})
 }

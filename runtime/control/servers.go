@@ -35,6 +35,7 @@ func (s serverService) operations(t *Table) ServerOps {
 			Name:     "list_servers",
 			Summary:  "List the configured servers, each with its definition, its file and whether it may run. It starts none.",
 			Needs:    Read,
+			Narrows:  true,
 			ReadOnly: true,
 		}),
 		Manage: addWithTerms(t, s.ManageServer, ManageInput.terms, Operation{

@@ -9,6 +9,7 @@ import (
 	"aura/config/jsonc"
 	"aura/resolver"
 	"aura/runtime/project"
+	"aura/runtime/router/catalogue"
 )
 
 // ConfiguredServer is one server as the files state it.
@@ -42,11 +43,12 @@ func (s serverService) ListServers(ctx context.Context, caller Caller, _ struct{
 		return ConfiguredServers{}, err
 	}
 	var out ConfiguredServers
+	readable := catalogue.Granted(caller, Read, p.Plan)
 	entries := map[string]*jsonc.Node{}
 	for _, entry := range p.Config.MaskedTree().Get("mcp").Members() {
 		entries[entry.Name()] = entry
 	}
-	for _, server := range p.Plan.Servers {
+	for _, server := range knownTo(caller, p.Plan) {
 		row := ConfiguredServer{
 			Name:    server.Name,
 			Type:    "marketplace",
@@ -66,7 +68,7 @@ func (s serverService) ListServers(ctx context.Context, caller Caller, _ struct{
 		} else if server.Entry == "" {
 			row.Type, row.Summary = server.Server.Summary()
 		}
-		if caller.Confined && server.Scope == config.Global {
+		if caller.Confined && server.Scope == config.Global || !readable.Names(server) {
 			row.Summary, row.Definition = "", nil
 		}
 		out.Servers = append(out.Servers, row)

@@ -16,6 +16,7 @@ func (s skillService) operations(t *Table) {
 		Summary:  "List the skills of the project's marketplaces: instructions for a kind of task, such as reviewing code.",
 		Toolset:  "onboarding",
 		Needs:    Read,
+		Narrows:  true,
 		ReadOnly: true,
 	})
 	add(t, s.LoadSkill, Operation{
@@ -23,6 +24,7 @@ func (s skillService) operations(t *Table) {
 		Summary:  "Get a skill's instructions, to follow for the task at hand. It need not be installed.",
 		Toolset:  "onboarding",
 		Needs:    Read,
+		Narrows:  true,
 		ReadOnly: true,
 	})
 }

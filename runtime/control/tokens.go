@@ -3,11 +3,15 @@ package control
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"aura/config"
 	"aura/config/fsys/reserve"
+	"aura/runtime/project"
+	"aura/runtime/router/catalogue"
 	"aura/runtime/secret/token"
 )
 
@@ -75,28 +79,79 @@ func (s tokenService) tokenScope(caller Caller, in TokensInput) string {
 type CreateTokenInput struct {
 	Name string   `json:"name" jsonschema:"The identity that the audit will show."`
 	Can  []string `json:"can,omitzero" jsonschema:"Any of read, call, operate and configure. By default, read and call."`
+	// Expires is in the form of [config.ParseAge].
+	Expires  string   `json:"expires,omitzero" jsonschema:"How long it lasts, such as 12h or 30d. By default, until it is revoked."`
+	Toolsets []string `json:"toolsets,omitzero" jsonschema:"The toolsets or servers that it reaches. By default, all."`
 }
 
 // CreateTokenOutput holds the only copy of a new token.
 type CreateTokenOutput struct {
-	Token   string             `json:"token"`
-	Name    string             `json:"name"`
-	Project string             `json:"project"`
-	Can     []token.Capability `json:"can"`
+	Token    string             `json:"token"`
+	Name     string             `json:"name"`
+	Project  string             `json:"project"`
+	Can      []token.Capability `json:"can"`
+	Expires  time.Time          `json:"expires,omitzero"`
+	Toolsets []string           `json:"toolsets,omitempty"`
 }
 
 // CreateToken makes a token for the caller's project.
-func (s tokenService) CreateToken(_ context.Context, caller Caller, in CreateTokenInput) (CreateTokenOutput, error) {
+func (s tokenService) CreateToken(ctx context.Context, caller Caller, in CreateTokenInput) (CreateTokenOutput, error) {
 	can, err := token.ParseCapabilities(strings.Join(in.Can, ","))
 	if err != nil {
 		return CreateTokenOutput{}, &Error{Kind: Invalid, Err: err}
 	}
 	who := token.Identity{Name: in.Name, Project: s.TokenProject(caller.Dir), Can: can}
-	made, err := token.Open(s.Dirs).Create(who, time.Now())
+	now := time.Now()
+	if in.Expires != "" {
+		lifetime, err := config.ParseAge(in.Expires)
+		if err != nil || lifetime == 0 {
+			return CreateTokenOutput{}, Errorf(
+				Invalid,
+				"a token cannot last %.40q; give a time such as 12h or 30d",
+				in.Expires,
+			)
+		}
+		who.Expires = now.Add(lifetime).UTC().Round(time.Second)
+	}
+	if err := s.checkToolsets(ctx, caller, in.Toolsets); err != nil {
+		return CreateTokenOutput{}, err
+	}
+	made, err := token.Open(s.Dirs).Create(who, now, in.Toolsets...)
 	if err != nil {
 		return CreateTokenOutput{}, err
 	}
-	return CreateTokenOutput{made.Reveal(), who.Name, who.Project, can}, nil
+	return CreateTokenOutput{made.Reveal(), who.Name, who.Project, can, who.Expires, in.Toolsets}, nil
+}
+
+// checkToolsets refuses a name that is no toolset or server of the project. It also refuses one that is both, since
+// the token would gain the whole server if the toolset were removed.
+func (s tokenService) checkToolsets(ctx context.Context, caller Caller, names []string) error {
+	if names == nil {
+		return nil
+	}
+	if len(names) == 0 {
+		return Errorf(Invalid, "name a toolset, or leave toolsets out for a token that reaches everything")
+	}
+	loaded, err := project.Load(ctx, s.request(caller))
+	if err != nil {
+		return err
+	}
+	if err := loaded.Err(); err != nil {
+		return err
+	}
+	plan := loaded.Plan
+	for _, name := range names {
+		_, isToolset := plan.Toolsets[name]
+		isServer := plan.Server(name) != nil
+		if isToolset && isServer {
+			return Errorf(Invalid, "%q is both a toolset and a server; give the toolset a name of its own", name)
+		}
+		if !isToolset && !isServer {
+			known := slices.AppendSeq(serverNames(plan.Servers), maps.Keys(plan.Toolsets))
+			return &Error{Kind: NotFound, Err: catalogue.Unknown("toolset", name, known)}
+		}
+	}
+	return nil
 }
 
 // RevokeTokenInput names a token.

@@ -30,6 +30,7 @@ func (s toolService) operations(t *Table) ToolOps {
 			Name:     "tools",
 			Summary:  "List the tools that the project serves, as in MCP.",
 			Needs:    Read,
+			Narrows:  true,
 			ReadOnly: true,
 			Runs:     InDaemon,
 		}),
@@ -37,6 +38,7 @@ func (s toolService) operations(t *Table) ToolOps {
 			Name:     "cost",
 			Summary:  "Estimate how many tokens of a model's context each server's tools take, and name the tools never used.",
 			Needs:    Read,
+			Narrows:  true,
 			ReadOnly: true,
 			Runs:     InDaemonOrHere,
 		}),
@@ -44,6 +46,7 @@ func (s toolService) operations(t *Table) ToolOps {
 			Name:    "call",
 			Summary: "Call one of the project's tools, and get its MCP result untouched.",
 			Needs:   Call,
+			Narrows: true,
 			Relays:  true,
 			Runs:    InDaemon,
 		}),
@@ -69,7 +72,7 @@ type ToolList struct {
 // Tools lists what a client would be served. It starts the servers of which nothing is known yet.
 func (s toolService) Tools(ctx context.Context, caller Caller, in ToolsInput) (ToolList, error) {
 	snapshot := s.Host.Look(ctx, caller.Dir, caller.Env)
-	if _, err := pickServers(snapshot, in.Server); err != nil {
+	if _, err := pickServers(caller, snapshot, in.Server); err != nil {
 		return ToolList{}, err
 	}
 	var scope router.Scope

@@ -33,7 +33,7 @@ func NewGateway(service *control.Service, env func() home.Env, options gateway.O
 	options.Pages = dashboard.New(dashboard.Options{Service: service, Bearer: bearer})
 	options.Servers = func(ctx context.Context, who token.Identity) map[string]string {
 		states := map[string]string{}
-		for _, server := range service.Host.Status(ctx, who.Project, env()).Servers {
+		for _, server := range service.StatusFor(ctx, bearer(who)).Servers {
 			states[server.Name] = string(server.State)
 		}
 		return states

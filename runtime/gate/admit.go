@@ -31,21 +31,30 @@ type Call struct {
 // Refusal says why a call was not dispatched, in words for whoever made it. It never quotes a rule.
 type Refusal struct {
 	Message string
+	// RetryAfter is set for a call that is over a rate limit. It is in whole seconds.
+	RetryAfter time.Duration
 
 	unapproved bool // a person could have allowed the call, and did not
 }
 
 func (r *Refusal) Error() string { return r.Message }
 
-// needsApprovalKey is the member of a result's _meta that Mark sets.
-const needsApprovalKey = "aura/needsApproval"
+// The members of a result's _meta that Mark sets.
+const (
+	needsApprovalKey = "aura/needsApproval"
+	retryAfterKey    = "aura/retryAfterSeconds"
+)
 
-// Mark adds to the tool result that carries the refusal what [NeedsApproval] looks for.
+// Mark adds to the tool result that carries the refusal when to try again, or what [NeedsApproval] looks for.
 func (r *Refusal) Mark(result wire.Object) wire.Object {
-	if !r.unapproved {
-		return result
+	meta := result.Object("_meta")
+	switch {
+	case r.RetryAfter > 0:
+		return result.WithMeta(meta.With(retryAfterKey, wire.Encode(r.RetryAfter.Seconds())))
+	case r.unapproved:
+		return result.WithMeta(meta.With(needsApprovalKey, jsontext.Value("true")))
 	}
-	return result.WithMeta(result.Object("_meta").With(needsApprovalKey, jsontext.Value("true")))
+	return result
 }
 
 // NeedsApproval reports whether a tool result says that the call was refused for want of the user's approval.
@@ -87,17 +96,21 @@ func (c *Checkpoint) Admit(call Call) Admission {
 	}
 	switch {
 	case outcome.Action == config.Allow:
-		return c.begin(&record)
+		return c.beginWithin(verdict.Limits, &record)
 	case outcome.Action == config.Deny:
 		return c.refuse(&record, denial(tool, outcome, verdict.Doubt), 0)
 	case call.Yes:
 		record.Answer = answeredByFlag
-		return c.begin(&record)
+		return c.beginWithin(verdict.Limits, &record)
+	}
+	if short := c.shortOf(verdict.Limits); short.limit != nil { // nobody is asked about a call that cannot run
+		return c.refuseOver(short, &record)
 	}
 	record.Arguments = call.Arguments.Clone()
 	return c.ask(&question{
 		record:     record,
 		tool:       tool,
+		limits:     verdict.Limits,
 		current:    call.Current,
 		reason:     outcome.Reason,
 		explicit:   verdict.Rule != nil || verdict.Sensitive,
@@ -134,6 +147,9 @@ func (c *Checkpoint) record(client, server, tool, rule string, arguments jsontex
 		Project:    c.project,
 		ProjectKey: c.key,
 		Client:     client,
+		User:       c.user.name,
+		UserKey:    c.user.key,
+		SignedIn:   c.user.signedIn,
 		Server:     server,
 		Tool:       tool,
 		Rule:       rule,

@@ -20,6 +20,9 @@ type Approval struct {
 	Digest     string    `json:"digest"`
 	Tool       string    `json:"tool,omitempty"` // by the server's own name; empty for all of its tools
 	Time       time.Time `json:"time"`
+	// User is the token or the person whose client gave the answer, and for whom alone it holds. Empty is the owner.
+	User    string `json:"user,omitempty"`
+	UserKey string `json:"userKey,omitempty"`
 }
 
 // owner is one definition of one server.
@@ -64,20 +67,32 @@ type Approvals struct {
 
 // covered is what one approval covers. An empty tool stands for all of the server's.
 type covered struct {
-	owner owner
-	tool  string
+	userKey string
+	owner   owner
+	tool    string
 }
+
+// approvalsVersion 1 has no users, so its readers would take one user's approval for everybody's.
+const approvalsVersion = 2
+
+// goesBy reports whether the answers of the user with this key hold for u. The owner's hold for the owner's tokens too.
+func (u user) goesBy(key string) bool { return key == u.key || key == "" && !u.signedIn }
 
 // OpenApprovals returns the approvals under dirs.
 func OpenApprovals(dirs home.Dirs) *Approvals {
-	return &Approvals{file: atomicfile.State[[]Approval]{Path: filepath.Join(dirs.State, "approvals.json"), Version: 1}}
+	path := filepath.Join(dirs.State, "approvals.json")
+	return &Approvals{file: atomicfile.State[[]Approval]{Path: path, Version: approvalsVersion}}
 }
 
 // List returns them all, oldest first.
 func (a *Approvals) List() ([]Approval, error) { return a.file.Read() }
 
-// Remember approves a tool, or all of its server's, from now on.
+// Remember approves a tool, or all of its server's, from now on and in the owner's name.
 func (a *Approvals) Remember(tool *Tool, wholeServer bool) error {
+	return a.remember(user{}, tool, wholeServer)
+}
+
+func (a *Approvals) remember(by user, tool *Tool, wholeServer bool) error {
 	whose := tool.owner.Value()
 	approval := Approval{
 		Repository: whose.repository,
@@ -85,12 +100,14 @@ func (a *Approvals) Remember(tool *Tool, wholeServer bool) error {
 		Digest:     whose.digest,
 		Tool:       tool.Name,
 		Time:       time.Now().UTC().Truncate(time.Second),
+		User:       by.name,
+		UserKey:    by.key,
 	}
 	if wholeServer {
 		approval.Tool = ""
 	}
 	superseded := func(old Approval) bool {
-		return old.owner() == whose && (wholeServer || old.Tool == approval.Tool)
+		return old.UserKey == by.key && old.owner() == whose && (wholeServer || old.Tool == approval.Tool)
 	}
 	return a.update(func(all []Approval) []Approval { return append(slices.DeleteFunc(all, superseded), approval) })
 }
@@ -118,7 +135,7 @@ func (a *Approvals) update(change func([]Approval) []Approval) error {
 
 // covers looks at the file each time, so that forgetting takes effect at once in every process.
 // A file that cannot be read approves nothing, and `aura permissions` says why.
-func (a *Approvals) covers(owner owner, tool string) bool {
+func (a *Approvals) covers(who user, owner owner, tool string) bool {
 	info, err := os.Stat(a.file.Path)
 	if err != nil {
 		return false
@@ -130,10 +147,13 @@ func (a *Approvals) covers(owner owner, tool string) bool {
 		a.loaded = info
 		a.index = make(map[covered]bool, len(all))
 		for _, approval := range all {
-			a.index[covered{approval.owner(), approval.Tool}] = true
+			a.index[covered{approval.UserKey, approval.owner(), approval.Tool}] = true
 		}
 	}
-	return a.index[covered{owner, tool}] || a.index[covered{owner, ""}]
+	return slices.ContainsFunc([]string{who.key, ""}, func(key string) bool {
+		approved := a.index[covered{key, owner, tool}] || a.index[covered{key, owner, ""}]
+		return approved && who.goesBy(key)
+	})
 }
 
 func unchanged(before, now os.FileInfo) bool {

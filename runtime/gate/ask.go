@@ -10,6 +10,7 @@ import (
 	"aura/config"
 	"aura/config/fault"
 	"aura/runtime/gate/audit"
+	"aura/runtime/gate/policy"
 )
 
 // question is a call that needs a person.
@@ -17,6 +18,7 @@ type question struct {
 	record     audit.Call
 	tool       *Tool // nil for a Demand
 	current    func() *Tool
+	limits     []*policy.Rule
 	reason     string
 	explicit   bool // a rule asks, so no answer is remembered
 	sensitive  bool // it asks because of a file that it names, and is explicit too
@@ -38,6 +40,7 @@ func (q *question) request() Request {
 		Rule:      q.record.Rule,
 		Reason:    q.reason,
 		OnlyOnce:  q.explicit,
+		user:      user{name: q.record.User, key: q.record.UserKey, signedIn: q.record.SignedIn},
 	}
 }
 
@@ -144,7 +147,7 @@ func (c *Checkpoint) conclude(q *question, w *waiter, answered reply, waited tim
 		q.record.Rule = rule
 		return c.refuse(&q.record, message, waited)
 	}
-	admission := c.begin(&q.record)
+	admission := c.beginWithin(q.limits, &q.record)
 	if ticket := admission.Ticket; ticket != nil && q.tool != nil && !answered.implied {
 		g.mu.Lock()
 		defer g.mu.Unlock()
@@ -155,7 +158,7 @@ func (c *Checkpoint) conclude(q *question, w *waiter, answered reply, waited tim
 }
 
 // recheck says why an approved call must be refused after all: while it waited, its tool changed, a deny was added,
-// or a symlink moved. The message is empty if it may run.
+// or a symlink moved. The message is empty if it may run, and q then has the limits that hold now.
 func (c *Checkpoint) recheck(q *question) (rule, message string) {
 	tool := q.tool
 	if tool == nil {
@@ -169,6 +172,7 @@ func (c *Checkpoint) recheck(q *question) (rule, message string) {
 		return "changed while it waited", q.record.Tool + changed
 	}
 	verdict := tool.ruling.Decide(q.record.Arguments)
+	q.limits = verdict.Limits
 	outcome := c.outcome(tool, verdict)
 	if outcome.Action != config.Deny {
 		return "", ""

@@ -10,6 +10,7 @@ import (
 	"aura/config"
 	"aura/config/home"
 	"aura/resolver"
+	"aura/runtime/caller"
 	"aura/runtime/gate/audit"
 	"aura/runtime/gate/policy"
 	"aura/runtime/secret"
@@ -24,6 +25,7 @@ type Checkpoint struct {
 	key     string // the project's
 	ci      bool
 	badMode string // what AURA_MODE holds, if that is no mode
+	user    user
 
 	observer audit.Observer // may be nil
 }
@@ -70,6 +72,19 @@ func (c *Checkpoint) Observed(observer audit.Observer) *Checkpoint {
 	return &observed
 }
 
+// user is the token or the signed-in person whose calls meet a checkpoint. Its zero value is the owner.
+type user struct {
+	name, key string
+	signedIn  bool
+}
+
+// As returns the checkpoint for one caller, whose approvals, allowances and records are their own.
+func (c *Checkpoint) As(who caller.Caller) *Checkpoint {
+	own := *c
+	own.user = user{name: who.User, key: who.Key, signedIn: who.SignedIn}
+	return &own
+}
+
 // Mode is the mode in effect.
 func (c *Checkpoint) Mode() config.Mode { return c.policy.Mode() }
 
@@ -83,11 +98,25 @@ type Outcome struct {
 	Reason string        `json:"reason,omitempty"` // the rule's own
 	// Unless lists the rules on arguments that can give another outcome.
 	Unless []string `json:"unless,omitempty"`
+	// Limits lists the rate limits that the call counts against.
+	Limits []string `json:"limits,omitempty"`
 }
 
 // Explain gives the outcome of a call without making it.
 func (c *Checkpoint) Explain(tool *Tool, arguments jsontext.Value) Outcome {
-	return c.outcome(tool, tool.ruling.Decide(arguments))
+	verdict := tool.ruling.Decide(arguments)
+	return c.outcome(tool, verdict).within(verdict.Limits)
+}
+
+// within adds limits to the outcome of a call that can run.
+func (o Outcome) within(limits []*policy.Rule) Outcome {
+	if o.Action == config.Deny {
+		return o
+	}
+	for _, limit := range limits {
+		o.Limits = append(o.Limits, limit.Label)
+	}
+	return o
 }
 
 // Usual gives the outcome for a tool, arguments aside.
@@ -99,7 +128,7 @@ func (c *Checkpoint) Usual(tool *Tool) Outcome {
 			outcome.Unless = append(outcome.Unless, rule.Label)
 		}
 	}
-	return outcome
+	return outcome.within(tool.ruling.Limits())
 }
 
 func (c *Checkpoint) outcome(tool *Tool, verdict policy.Verdict) Outcome {
@@ -109,7 +138,7 @@ func (c *Checkpoint) outcome(tool *Tool, verdict policy.Verdict) Outcome {
 		return Outcome{Action: config.Deny, Rule: "withheld", Reason: tool.Withheld}
 	case verdict.Rule != nil:
 		return Outcome{Action: verdict.Action, Rule: verdict.Why(), Reason: verdict.Rule.Reason}
-	case mayBeRemembered && c.gate.remembered.covers(tool.owner.Value(), tool.Name):
+	case mayBeRemembered && c.gate.remembered.covers(c.user, tool.owner.Value(), tool.Name):
 		return Outcome{Action: config.Allow, Rule: "remembered approval"}
 	default:
 		return Outcome{Action: verdict.Action, Rule: verdict.Why()}

@@ -33,6 +33,7 @@ type Gate struct {
 	pins       *toolhash.Store
 	remembered *Approvals
 	shared     sharedTools
+	allowances allowances
 
 	pending sync.WaitGroup // counts each Pending until its outcome is in the audit
 

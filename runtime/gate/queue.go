@@ -56,10 +56,12 @@ type Request struct {
 	Reason    string         `json:"reason,omitempty"`
 	OnlyOnce  bool           `json:"onlyOnce"` // it asks every time, so "always" is no answer
 	Expires   time.Time      `json:"expires"`
+
+	user user
 }
 
 func (r *Request) sameCall(other Request) bool {
-	return r.Project == other.Project && r.Tool == other.Tool &&
+	return r.user.key == other.user.key && r.Project == other.Project && r.Tool == other.Tool &&
 		bytes.Equal(ordered(r.Arguments), ordered(other.Arguments))
 }
 
@@ -137,7 +139,7 @@ func (g *Gate) Answer(id string, answer Answer) (Answered, error) {
 		const format = "%s asks every time (%s), so %w: run `aura approve %s`"
 		return Answered{}, fmt.Errorf(format, w.Tool, w.Rule, ErrOnlyOnce, id)
 	}
-	if err := g.store(w, answer); err != nil {
+	if err := g.store(user{}, w, answer); err != nil {
 		return Answered{}, err
 	}
 	g.mu.Lock()
@@ -147,7 +149,7 @@ func (g *Gate) Answer(id string, answer Answer) (Answered, error) {
 		ended.answer = answer
 		g.announce()
 	}
-	g.approveCovered(w, answer)
+	g.approveCovered(user{}, w, answer)
 	if !settled && ended == nil {
 		return Answered{}, NotWaiting(id)
 	}
@@ -181,7 +183,7 @@ func (g *Gate) enqueue(w *waiter) Answer {
 	defer g.mu.Unlock()
 	others := 0
 	for _, other := range g.waiting {
-		if other.Client == w.Client && other.Project == w.Project {
+		if other.user.key == w.user.key && other.Client == w.Client && other.Project == w.Project {
 			others++
 		}
 		if other.ID == w.ID {
@@ -224,31 +226,31 @@ func (g *Gate) announce() {
 	g.changed = make(chan struct{})
 }
 
-// remember stores an answer of "always", and lets through the waiting calls that it covers.
+// remember stores a client's answer of "always" as its user's, and lets through the waiting calls that it covers.
 func (g *Gate) remember(w *waiter, answer Answer) error {
-	if err := g.store(w, answer); err != nil {
+	if err := g.store(w.user, w, answer); err != nil {
 		return err
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.approveCovered(w, answer)
+	g.approveCovered(w.user, w, answer)
 	return nil
 }
 
-func (g *Gate) store(w *waiter, answer Answer) error {
+func (g *Gate) store(by user, w *waiter, answer Answer) error {
 	if !answer.always() {
 		return nil
 	}
-	return g.remembered.Remember(w.tool, answer == AlwaysServer)
+	return g.remembered.remember(by, w.tool, answer == AlwaysServer)
 }
 
 // approveCovered lets through the waiting calls that an "always" for w covers. The caller holds g.mu.
-func (g *Gate) approveCovered(w *waiter, answer Answer) {
+func (g *Gate) approveCovered(by user, w *waiter, answer Answer) {
 	if !answer.always() {
 		return
 	}
 	for _, other := range slices.Clone(g.waiting) {
-		if other.OnlyOnce || other.tool.owner != w.tool.owner {
+		if other.OnlyOnce || other.tool.owner != w.tool.owner || !other.user.goesBy(by.key) {
 			continue
 		}
 		if answer == AlwaysServer || other.tool.Name == w.tool.Name {

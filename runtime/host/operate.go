@@ -16,7 +16,7 @@ import (
 
 // Warm spawns the processes that a shell's entering a folder may start, and does not wait for them.
 func (h *Host) Warm(ctx context.Context, dir string, env home.Env) {
-	v, s := h.openView(ctx, dir, env)
+	v, s := h.openView(ctx, dir, env, "")
 	v.loading.Unlock()
 	defer h.leave(v, roleWarm)
 	if s.Problem != nil {
@@ -33,7 +33,7 @@ func (h *Host) Warm(ctx context.Context, dir string, env home.Env) {
 // They are kept in step with the files until they are stopped or idle.
 func (h *Host) Up(ctx context.Context, dir string, env home.Env, names ...string) *Snapshot {
 	wanted := func(spec *launch.Spec) bool { return len(names) == 0 || slices.Contains(names, spec.Server.Name) }
-	v, s := h.openView(ctx, dir, env)
+	v, s := h.openView(ctx, dir, env, "")
 	v.keepUp = wanted
 	v.loading.Unlock()
 	h.leave(v, roleUp+strings.Join(names, " "))

@@ -77,7 +77,7 @@ func (h *Host) reload(v *view, changedAt time.Time) {
 	files, marks := h.loadSince(changedAt, v)
 
 	// Prepare: fill the plan in for this caller.
-	after := h.prepare(h.ctx, files, v.env)
+	after := h.prepare(h.ctx, files, v.env, v.person)
 	v.watch(after)
 	if wait := v.save.delay(marks, after); wait > 0 {
 		v.retry = time.AfterFunc(wait, func() { h.reloadEach([]*view{v}) })

@@ -12,12 +12,13 @@ import (
 	"aura/runtime/router"
 )
 
-// Open starts a session that follows its project's files until it is closed. It fills in the options' Setting, Roots
-// and Refresh, and takes Name and Unattended from who where the options leave them unset.
+// Open starts a session that follows its project's files until it is closed. It fills in the options' Caller, Setting,
+// Roots and Refresh, and takes Name and Unattended from who where the options leave them unset.
 func (h *Host) Open(ctx context.Context, who caller.Caller, options router.SessionOptions) (*router.Session, error) {
 	options.Name = cmp.Or(options.Name, who.Name)
 	options.Unattended = options.Unattended || who.Unattended
-	v, first := h.openView(ctx, who.Dir, who.Env)
+	options.Caller = who
+	v, first := h.openView(ctx, who.Dir, who.Env, who.Person())
 	session, err := h.attachSession(v, first, who, options)
 	if err != nil {
 		h.leave(v, roleClient)
@@ -110,7 +111,10 @@ func (h *Host) connected(project string) []Connected {
 	var clients []Connected
 	for session, v := range h.sessions {
 		if v.current.Plan.Project == project {
-			clients = append(clients, Connected{Name: session.Name(), Variables: v.current.Origins})
+			clients = append(
+				clients,
+				Connected{Name: session.Name(), Variables: v.current.Origins, Key: session.UserKey()},
+			)
 		}
 	}
 	slices.SortFunc(clients, func(a, b Connected) int { return strings.Compare(a.Name, b.Name) })

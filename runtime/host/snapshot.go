@@ -83,11 +83,11 @@ func (s *Snapshot) setting() router.Setting {
 // Look reads a folder's files now, so it sees every save that came before. While they are broken, it gives the last
 // good plan that a caller holds.
 func (h *Host) Look(ctx context.Context, dir string, env home.Env) *Snapshot {
-	return h.prepare(ctx, h.load(ctx, dir, env), env)
+	return h.prepare(ctx, h.load(ctx, dir, env), env, "")
 }
 
-// prepare fills in a folder's files for one caller.
-func (h *Host) prepare(ctx context.Context, files loaded, env home.Env) *Snapshot {
+// prepare fills in a folder's files for one caller. person is as in [launch.Sources].
+func (h *Host) prepare(ctx context.Context, files loaded, env home.Env, person string) *Snapshot {
 	s := &Snapshot{Problem: files.err, read: files.began}
 	s.Project, s.Plan = h.choosePlan(ctx, files)
 	s.watchFiles(toolhash.Signal(h.options.Dirs))
@@ -103,7 +103,7 @@ func (h *Host) prepare(ctx context.Context, files loaded, env home.Env) *Snapsho
 	}
 	s.Notices = slices.Clip(s.Plan.Notices)
 	h.completeEnv(s, env)
-	h.expandServers(s)
+	h.expandServers(s, person)
 	h.expandTelemetry(s, cmp.Or(s.Project, files.project))
 	return s
 }
@@ -172,8 +172,8 @@ func (h *Host) completeEnv(s *Snapshot, env home.Env) {
 }
 
 // expandServers works out how to start each of the snapshot's servers, and has their secrets masked.
-func (h *Host) expandServers(s *Snapshot) {
-	sources := launch.Sources{Dirs: h.options.Dirs, Stamps: &h.stamps}
+func (h *Host) expandServers(s *Snapshot, person string) {
+	sources := launch.Sources{Dirs: h.options.Dirs, Stamps: &h.stamps, Person: person}
 	s.launches = make(map[string]router.Launch, len(s.Plan.Servers))
 	for _, server := range s.Plan.Servers {
 		spec, err := launch.Expand(server, s.Plan, s.Env, sources)

@@ -51,6 +51,7 @@ type Server struct {
 type Connected struct {
 	Name      string                     `json:"name"`
 	Variables map[string]shellenv.Origin `json:"variables"`
+	Key       string                     `json:"-"` // of its token or person, as in [caller.Caller]
 }
 
 // Status reads a folder's files, and says what each of its servers is doing.

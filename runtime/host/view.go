@@ -15,8 +15,9 @@ import (
 // A view follows one folder's files for one caller. It outlives the caller, so that edits still reach the processes
 // that the caller left running.
 type view struct {
-	env   home.Env
-	files *watch.Set
+	env    home.Env
+	person string // the key of its caller, if that is a person who has signed in
+	files  *watch.Set
 
 	loading sync.Mutex // held for the whole of a reload, so that the last one wins; guards the fields below
 	dir     string
@@ -40,10 +41,10 @@ const (
 
 // openView starts to follow a folder. It returns with v.loading held, so that no reload comes before the caller has
 // said what the view serves.
-func (h *Host) openView(ctx context.Context, dir string, env home.Env) (v *view, first *Snapshot) {
-	v = &view{dir: dir, env: env}
+func (h *Host) openView(ctx context.Context, dir string, env home.Env, person string) (v *view, first *Snapshot) {
+	v = &view{dir: dir, env: env, person: person}
 	v.files = h.watcher.NewSet(func() { h.filesChanged(v) })
-	first = h.Look(ctx, dir, env)
+	first = h.prepare(ctx, h.load(ctx, dir, env), env, person)
 
 	v.loading.Lock()
 	v.watch(first)

@@ -23,6 +23,7 @@ type binding struct {
 	server     *resolver.Server
 	spec       *launch.Spec
 	maxResult  int       // how many bytes of a result the client gets; 0 for all
+	hidesLog   bool      // the caller may not read its log, so no failure quotes that
 	err        error     // why it cannot start
 	screened   screening // guarded by setup.merging
 }

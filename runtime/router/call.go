@@ -3,6 +3,7 @@ package router
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -135,10 +136,17 @@ func (e *exchange) admit(m *wire.Message) bool {
 	return e.takeTicket(admission.Ticket, admission.Refusal)
 }
 
-// vet applies the transport's own rules for a call, and those of aura's own server, before anybody is asked about it.
+// vet applies the caller's toolsets, the transport's own rules for a call, and those of aura's own server, before
+// anybody is asked about it.
 func (e *exchange) vet(m *wire.Message) bool {
 	s, checkpoint := e.session, e.to.binding.checkpoint
 	arguments := m.Body.Get("arguments")
+	if !s.setup.Load().filter.MayCall(e.to.Item) {
+		why := fmt.Sprintf("%s is outside the toolsets that %s may call. It did not run.", e.to.Served, s.Name())
+		checkpoint.Refuse(s.Name(), e.to.Served, arguments, why)
+		e.toolError(why)
+		return false
+	}
 	out, _ := e.stream()
 	if transport, ok := out.(Vetter); ok {
 		if err := transport.Vet(e.to.Definition, m); err != nil {
@@ -182,7 +190,8 @@ func mayElicit(capabilities wire.Object) bool {
 // currentTool returns the tool that is called as the session screens it now, or nil if it has gone.
 func (e *exchange) currentTool() *gate.Tool {
 	u := e.session.setup.Load()
-	if now := u.lookup(u.current(), target{upstream.Tools, e.to.Served}); now != nil {
+	now := u.lookup(u.current(), target{upstream.Tools, e.to.Served})
+	if now != nil && u.filter.MayCall(now.Item) {
 		return now.Tool
 	}
 	return nil

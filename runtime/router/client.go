@@ -152,7 +152,7 @@ func (e *exchange) introduce() {
 func (u *setup) instructions() string {
 	var sections, starting []string
 	for _, b := range u.bindings {
-		if !u.inScope(b) {
+		if !u.shows(b) {
 			continue
 		}
 		lists := b.lists()

@@ -25,7 +25,7 @@ func (s *Session) Listings(ctx context.Context) []Listing {
 	for i, b := range u.bindings {
 		section := merged.Section(i)
 		standing := b.describe(section)
-		if !u.inScope(b) || standing.State == supervisor.Disabled {
+		if !u.shows(b) || standing.State == supervisor.Disabled {
 			continue
 		}
 		listing := Listing{Name: standing.Name, Problem: standing.Problem}

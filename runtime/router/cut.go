@@ -46,7 +46,7 @@ func (u *setup) cutsResults() bool {
 // resultOwner names whose kept results the session may read. Stateless requests outlive any one session.
 func (s *Session) resultOwner() string {
 	if s.options.Sessionless {
-		return fmt.Sprintf("%q in %q", s.options.Name, s.Plan().Folder)
+		return fmt.Sprintf("%q in %q", s.identity(), s.Plan().Folder)
 	}
 	return s.id
 }

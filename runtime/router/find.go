@@ -211,7 +211,7 @@ func (u *setup) missing(t target, modern bool) *wire.Error {
 	lines := []string{catalogue.Unknown(what, t.name, known).Error()}
 	for _, b := range u.bindings {
 		err := b.problem()
-		if err == nil || !t.couldBeOn(b) || !u.inScope(b) {
+		if err == nil || !t.couldBeOn(b) || !u.shows(b) {
 			continue
 		}
 		failure := u.session.failure(b.server.Name, err)

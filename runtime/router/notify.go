@@ -84,7 +84,7 @@ func (l *link) Notified(m *wire.Message) {
 func (l *link) inScope() bool {
 	u := l.session.setup.Load()
 	b := u.binding(l.name)
-	return b != nil && u.inScope(b)
+	return b != nil && u.shows(b)
 }
 
 // Notified implements [supervisor.Peer], for what a server sends during a call.

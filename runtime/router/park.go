@@ -189,7 +189,7 @@ func (r *Router) unpark(state string) *exchange {
 func (s *Session) sign(nonce, method string, params wire.Object) string {
 	holder := s.id
 	if s.options.Sessionless {
-		holder = s.options.Name + "\x00" + s.Plan().Project
+		holder = s.identity() + "\x00" + s.Plan().Project
 	}
 	// Numbers are left as they are, since the canonical form would round large ones together.
 	arguments := params.Get("arguments").Clone()

@@ -14,6 +14,7 @@ import (
 
 	"aura/config/home"
 	"aura/resolver"
+	"aura/runtime/caller"
 	"aura/runtime/gate"
 	"aura/runtime/gate/telemetry"
 	"aura/runtime/router/catalogue"
@@ -70,12 +71,13 @@ type Scope = catalogue.Scope
 
 // SessionOptions say who a session is for, and what it serves.
 type SessionOptions struct {
-	Name    string // the identity; empty takes the client's own word
+	Name    string        // the identity; empty takes the client's own word
+	Caller  caller.Caller // whose toolsets bound the session, and whose key owns what it leaves behind
 	Setting Setting
 	Scope   Scope
 	Out     Stream // gets what belongs to no request; may be nil, and Serve sets it
 
-	Sessionless bool // it shares its processes with all callers of the same Name, and may leave them running
+	Sessionless bool // it shares its processes with all sessions of the same identity, and may leave them running
 	ForModel    bool // its results go into a model's context, so large ones may be cut
 	Yes         bool // the user has answered any ask beforehand
 	Unattended  bool // nobody can answer `aura approve`

@@ -86,6 +86,12 @@ func (s *Session) Name() string {
 	return s.options.Name
 }
 
+// UserKey returns the key of the token or the person who is calling, or "" for the owner.
+func (s *Session) UserKey() string { return s.options.Caller.Key }
+
+// identity is the same for all the stateless requests of one caller, and differs for another of the same name.
+func (s *Session) identity() string { return s.UserKey() + " " + s.options.Name }
+
 // Plan returns the plan that is being served.
 func (s *Session) Plan() *resolver.Plan { return s.setup.Load().Plan }
 

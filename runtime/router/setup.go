@@ -12,6 +12,7 @@ import (
 	"aura/resolver"
 	"aura/runtime/gate"
 	"aura/runtime/router/catalogue"
+	"aura/runtime/secret/token"
 	"aura/runtime/server/launch"
 	"aura/runtime/server/supervisor"
 	"aura/runtime/server/upstream"
@@ -26,6 +27,7 @@ type setup struct {
 	client     *client // nil until its first request
 	checkpoint *gate.Checkpoint
 	filter     catalogue.Filter
+	hold       catalogue.Hold
 	scopeErr   error              // the scope names a toolset that the plan lacks
 	servers    []*resolver.Server // sorted by name
 	bindings   []*binding         // one for each of servers
@@ -51,22 +53,36 @@ func (s *Session) prepare(setting Setting) *setup {
 		setting.Plan = &resolver.Plan{}
 	}
 	plan := setting.Plan
-	u := &setup{Setting: setting, session: s, checkpoint: s.router.options.Gate.Checkpoint(plan, setting.Env)}
+	u := &setup{
+		Setting:    setting,
+		session:    s,
+		checkpoint: s.router.options.Gate.Checkpoint(plan, setting.Env).As(s.options.Caller),
+	}
 	toolsets := plan.Toolsets
+	hold := catalogue.NewHold(s.options.Caller, plan)
+	if hold.Narrows() {
+		u.Notices = []string{} // they may be about any server
+	}
 	if own := s.options.Own; own != nil {
 		u.bindings = []*binding{s.bindOwn(plan)}
 		toolsets = own.Toolsets
+		hold = catalogue.Hold{} // each operation keeps to it
 	} else {
 		for _, server := range plan.Servers {
-			u.bindings = append(u.bindings, bind(server, setting.Launches[server.Name]))
+			if hold.Reaches(server) {
+				u.bindings = append(u.bindings, bind(server, setting.Launches[server.Name]))
+			}
 		}
 	}
+	operated := catalogue.Granted(s.options.Caller, token.Operate, plan)
 	for _, b := range u.bindings {
 		b.checkpoint = u.checkpoint
+		b.hidesLog = s.options.Caller.Confined && !operated.HoldsAll(b.server)
 		b.maxResult = u.maxResult(b.server)
 		u.servers = append(u.servers, b.server)
 	}
-	u.filter, u.scopeErr = catalogue.NewFilter(s.options.Scope, toolsets, u.servers)
+	u.filter, u.scopeErr = catalogue.NewFilter(s.options.Scope, hold, toolsets, u.servers)
+	u.hold = hold
 	u.filter.ReadsResults = u.cutsResults()
 	return u
 }
@@ -161,7 +177,7 @@ func (s *Session) acquire(b *binding, c *client, earlier *upstream.Catalogue) {
 			return upstream.InProcess(own.Server, nil, sink), nil
 		}
 	} else if s.options.Sessionless {
-		holder.Holder = "identity " + s.options.Name
+		holder.Holder = "identity " + s.identity()
 		holder.Session = false
 	}
 	b.lease = s.router.options.Supervisor.Acquire(b.spec, holder)
@@ -216,6 +232,19 @@ func (u *setup) launch(wanted func(*binding) bool) {
 // inScope reports whether anything of a server may be in the session's scope.
 func (u *setup) inScope(b *binding) bool { return u.filter.Reaches(b.server) }
 
+// shows reports whether the client may be told of a server, or be given what the server says outside any call.
+// A server with no prefix is within a caller's toolsets only once it lists a tool that is.
+func (u *setup) shows(b *binding) bool {
+	if !u.inScope(b) {
+		return false
+	}
+	if u.hold.Names(b.server) {
+		return true
+	}
+	tools := u.current().Section(slices.Index(u.bindings, b)).Tools
+	return slices.ContainsFunc(tools, func(it *catalogue.Item) bool { return it.InScope })
+}
+
 // binding returns the server of this name, or nil.
 func (u *setup) binding(name string) *binding {
 	byName := func(b *binding, name string) int { return strings.Compare(b.server.Name, name) }
@@ -228,5 +257,10 @@ func (u *setup) binding(name string) *binding {
 
 // failure says what went wrong with a server, with no secret in it.
 func (s *Session) failure(server string, err error) *wire.Error {
-	return wire.Errorf(internalError, "server %q: %v", server, s.setup.Load().checkpoint.Masker().Error(err))
+	u := s.setup.Load()
+	message := u.checkpoint.Masker().Error(err).Error()
+	if b := u.binding(server); s.options.Caller.Confined && (b == nil || b.hidesLog) {
+		message = upstream.WithoutLog(message)
+	}
+	return wire.Errorf(internalError, "server %q: %s", server, message)
 }

@@ -32,6 +32,7 @@ func (s *Session) startSpan(m *wire.Message, out Stream) *telemetry.Span {
 		return nil
 	}
 	request := telemetry.Request{Method: m.Method, ID: string(m.ID), Client: s.Name(), Meta: m.Meta, Began: time.Now()}
+	request.User = s.options.Caller.User
 	if m.ID.Kind() == '"' {
 		request.ID = wire.Text(m.ID)
 	}

@@ -9,6 +9,7 @@ import (
 	"aura/resolver"
 	"aura/runtime/router/catalogue"
 	"aura/runtime/server/supervisor"
+	"aura/runtime/server/upstream"
 	"aura/runtime/server/upstream/oauth"
 	"aura/runtime/wire"
 )
@@ -99,7 +100,7 @@ func (u *setup) describeServers() []Server {
 	merged := u.current()
 	var servers []Server
 	for i, b := range u.bindings {
-		if u.inScope(b) {
+		if u.shows(b) {
 			servers = append(servers, b.describe(merged.Section(i)))
 		}
 	}
@@ -125,6 +126,10 @@ func (b *binding) describe(section catalogue.Section) Server {
 		return server
 	}
 	server.Problem = b.checkpoint.Masker().Error(err).Error()
+	if b.hidesLog {
+		server.Problem = upstream.WithoutLog(server.Problem)
+		return server
+	}
 	if b.link != nil && !namesItsFix(err) {
 		server.Problem += fmt.Sprintf("\nSee `aura logs %s`, then run `aura mcp restart %[1]s`.", server.Name)
 	}

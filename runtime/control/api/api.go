@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -138,6 +139,9 @@ func answer(w http.ResponseWriter, output jsontext.Value, err error) {
 		return
 	}
 	kind := control.KindOf(err)
+	if kind == control.Limited {
+		w.Header().Set("Retry-After", strconv.Itoa(int(control.RetryAfter(err).Seconds())))
+	}
 	for _, known := range statuses() {
 		if known.kind == kind {
 			fail(w, known.code, kind, err.Error())
@@ -156,10 +160,11 @@ type status struct {
 func statuses() []status {
 	return []status{
 		{http.StatusBadRequest, control.Invalid, "The arguments are wrong."},
-		{http.StatusUnauthorized, unauthenticated, "The token is missing, unknown or revoked."},
+		{http.StatusUnauthorized, unauthenticated, "The token is missing, unknown, expired or revoked."},
 		{http.StatusForbidden, control.Forbidden, "The token lacks the capability, or the gate or a person refused."},
 		{http.StatusNotFound, control.NotFound, "What the arguments name does not exist."},
 		{http.StatusUnprocessableEntity, failed, "It could not be done; the message says why."},
+		{http.StatusTooManyRequests, control.Limited, "The operation is over a rate limit; see Retry-After."},
 	}
 }
 

@@ -10,7 +10,7 @@ func TestTheAuditHidesAFileOnceItIsDenied(t *testing.T) {
 	w := newWorld(t, `{`+files+`}`)
 	w.Write("pay.csv", "zebra")
 	w.Run("call", "file_read", "path=pay.csv")
-	api := w.api(w.token("script", "read"))
+	api := w.api(w.token("script", "read,operate"))
 	api.gives(t, "audit", `{"tool":"file_read"}`, "zebra")
 
 	deny := `{"tool": "file_read", "action": "deny", "when": {"path": {"glob": "*.csv"}}}`

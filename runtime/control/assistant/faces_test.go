@@ -35,7 +35,7 @@ func samples() map[string][]sample {
 		"search":              read(`{"query":"echo"}`),
 		"get":                 read(`{"kind":"tool","name":"demo__echo"}`),
 		"metrics":             read(`{}`),
-		"logs":                read(`{}`),
+		"logs":                {{`{}`, control.Operate, false}},
 		"validate":            read(`{}`),
 		"config":              read(`{}`),
 		"audit":               read(`{}`),
@@ -166,7 +166,7 @@ func TestRulesAndTheAuditCoverEveryFace(t *testing.T) {
 	w := newUnattendedWorld(t, `{"mcp": {"demo": {"command": ["fixture"]}},
 		"permissions": {"tools": {"aura__logs": "deny", "demo__pid": "deny"},
 			"rules": [{"tool": "aura__search", "when": {"query": {"equals": "secret"}}, "action": "deny", "reason": "not that"}]}}`)
-	for _, f := range w.faces("read,call") {
+	for _, f := range w.faces("read,call,operate") {
 		f.refuses(t, "logs", `{}`, "denied")
 		f.refuses(t, "search", `{"query":"secret"}`, "not that")
 		f.gives(t, "skill_list", `{}`, "debug")

@@ -11,7 +11,7 @@ import (
 
 func TestTheLargestRequestsAndResults(t *testing.T) {
 	w := newWorld(t, demoConfig)
-	key := w.token("script", "read,call")
+	key := w.token("script", "read,call,operate")
 	api, session := w.api(key), w.overHTTP(key, "")
 	api.gives(t, "audit", `{"limit":10000}`, "records")
 	api.refuses(t, "audit", `{"limit":10001}`, "10000")

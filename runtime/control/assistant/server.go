@@ -29,7 +29,7 @@ func Open(
 	client router.SessionOptions,
 ) (*router.Session, error) {
 	who.Unattended = who.Unattended || client.Unattended
-	own, err := face{service, who}.own()
+	own, err := face{service, who}.own(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func Open(
 	return service.Host.Open(ctx, who, client)
 }
 
-func (f face) own() (*router.Own, error) {
+func (f face) own(ctx context.Context) (*router.Own, error) {
 	// The table checks input itself, so both faces word a fault alike.
 	s := server.NewMCPServer(
 		control.OwnName,
@@ -51,7 +51,7 @@ func (f face) own() (*router.Own, error) {
 		Server:   s,
 		Toolsets: map[string][]string{},
 		Check: func(name string, arguments jsontext.Value) error {
-			return f.service.Check(f.caller, name, arguments)
+			return f.service.Check(context.WithoutCancel(ctx), f.caller, name, arguments)
 		},
 	}
 	put := func(toolset, name string) { own.Toolsets[toolset] = append(own.Toolsets[toolset], name) }

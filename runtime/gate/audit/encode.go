@@ -21,6 +21,7 @@ type Call struct {
 	Project, Client, Server, Tool string
 	ProjectKey                    string // what a filter knows the project by; empty stands for Project
 	User, UserKey                 string // the token or the signed-in person; empty for the owner
+	SignedIn                      bool   // User is a person
 	Rule, Answer                  string
 	Arguments                     []byte // JSON, or empty for none
 	// Redacted is set for a call that may carry a credential file's content. It is recorded in place of Arguments,
@@ -40,6 +41,7 @@ type callLine struct {
 	Client         string         `json:"client"`
 	User           string         `json:"user,omitzero"`
 	UserKey        string         `json:"userKey,omitzero"`
+	SignedIn       bool           `json:"signedIn,omitzero"`
 	Server         string         `json:"server"`
 	Tool           string         `json:"tool"`
 	Decision       Decision       `json:"decision"`
@@ -78,6 +80,7 @@ func newCallLine(call *Call, decision Decision, masker *secret.Masker) callLine 
 		Client:    cutName(call.Client),
 		User:      cutName(call.User),
 		UserKey:   shortKey(call.UserKey),
+		SignedIn:  call.SignedIn,
 		Server:    cutName(call.Server),
 		Tool:      cutName(call.Tool),
 		Decision:  decision,

@@ -21,6 +21,7 @@ type Filter struct {
 	Client   string
 	User     string
 	UserKey  string // as in [Call]
+	NoPeople bool   // leave out the calls of people who have signed in
 	Server   string
 	Tool     string // a glob, matched against the served name, with or without the server's prefix
 	Decision string // "allow", "deny", or "ask" for the calls that needed approval
@@ -41,17 +42,18 @@ func (f Filter) Check() error {
 }
 
 // matcher is a compiled Filter. It reads only the short members before a call's arguments.
-// Those are all strings, in which a quote is escaped, so a search for a key cannot be fooled by a value.
+// In a string among them a quote is escaped, so a search for a key cannot be fooled by a value.
 type matcher struct {
 	since, until []byte   // as stored; empty for no bound
 	projects     [][]byte // what may follow the time; nil for all projects
 	members      [][]byte // what must all stand before the arguments
+	noPeople     bool
 	tool         string
 	tools        map[string]bool // by quoted name, whether it matches tool
 }
 
 func (f Filter) compile() *matcher {
-	m := &matcher{tool: f.Tool, tools: map[string]bool{}}
+	m := &matcher{noPeople: f.NoPeople, tool: f.Tool, tools: map[string]bool{}}
 	if !f.Since.IsZero() {
 		m.since = []byte(formatTime(f.Since))
 	}
@@ -96,10 +98,13 @@ func (m *matcher) matches(line Line) bool {
 	if tooEarly || tooLate || !m.matchesProject(line) {
 		return false
 	}
-	if len(m.members) == 0 && m.tool == "" {
+	if len(m.members) == 0 && m.tool == "" && !m.noPeople {
 		return true
 	}
 	head, _, _ := bytes.Cut(line.call, []byte(argumentsKey))
+	if m.noPeople && bytes.Contains(head, []byte(signedInMember)) {
+		return false
+	}
 	for _, wanted := range m.members {
 		if !bytes.Contains(head, wanted) {
 			return false

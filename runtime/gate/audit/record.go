@@ -38,6 +38,7 @@ type Record struct {
 	Client         string         `json:"client"`
 	User           string         `json:"user,omitempty"`    // the token or the signed-in person; empty for the owner
 	UserKey        string         `json:"userKey,omitempty"` // tells two users of one name apart
+	SignedIn       bool           `json:"signedIn,omitzero"` // User is a person
 	Server         string         `json:"server"`
 	Tool           string         `json:"tool"`
 	Decision       Decision       `json:"decision"`
@@ -59,22 +60,23 @@ const formatVersion = 1
 
 // The fixed parts of a stored line. The reader relies on their order, and so never has to parse a line to filter it.
 const (
-	versionKey    = `{"v":`
-	callPrefix    = versionKey + `1,"call":`
-	endPrefix     = versionKey + `1,"end":`
-	timeKey       = `,"time":"`
-	projectKeyKey = `,"projectKey":` // only where the project's key is not its path
-	projectKey    = `,"project":`
-	clientKey     = `,"client":`
-	userKey       = `,"user":` // only for a token or a signed-in person, as is the next
-	userKeyKey    = `,"userKey":`
-	serverKey     = `,"server":`
-	toolKey       = `,"tool":`
-	decisionKey   = `,"decision":`
-	ruleKey       = `,"rule":`
-	answerKey     = `,"answer":`
-	argumentsKey  = `,"arguments":`
-	outcomeKey    = `,"ms":`
+	versionKey     = `{"v":`
+	callPrefix     = versionKey + `1,"call":`
+	endPrefix      = versionKey + `1,"end":`
+	timeKey        = `,"time":"`
+	projectKeyKey  = `,"projectKey":` // only where the project's key is not its path
+	projectKey     = `,"project":`
+	clientKey      = `,"client":`
+	userKey        = `,"user":` // only for a token or a signed-in person, as is the next
+	userKeyKey     = `,"userKey":`
+	signedInMember = `,"signedIn":true`
+	serverKey      = `,"server":`
+	toolKey        = `,"tool":`
+	decisionKey    = `,"decision":`
+	ruleKey        = `,"rule":`
+	answerKey      = `,"answer":`
+	argumentsKey   = `,"arguments":`
+	outcomeKey     = `,"ms":`
 
 	// timeLayout has a fixed width, so that times compare as text.
 	timeLayout = "2006-01-02T15:04:05.000000Z"

@@ -17,9 +17,10 @@ import (
 
 // Policy is a plan's permissions, compiled. It is safe for concurrent use.
 type Policy struct {
-	mode  config.Mode
-	rules []*Rule // denies, then asks, then allows
-	home  string
+	mode   config.Mode
+	rules  []*Rule // denies, then asks, then allows
+	limits []*Rule
+	home   string
 }
 
 // Rule is a compiled rule.
@@ -28,6 +29,8 @@ type Rule struct {
 
 	// Label says what the rule is and where it stands, for the user and never for a model.
 	Label string
+	// Key is the same for a limit wherever it moves in its file, so that an edit gives nobody a new allowance.
+	Key string
 
 	name       namePattern
 	conditions []condition
@@ -38,17 +41,35 @@ func Compile(permissions config.Permissions, values config.Values) *Policy {
 	p := &Policy{mode: cmp.Or(permissions.Mode, config.ModeSafe), home: values.Home}
 	for _, action := range []config.Action{config.Deny, config.Ask, config.Allow} {
 		for _, stated := range permissions.Rules {
-			if stated.Action != action {
-				continue
+			if stated.Action == action {
+				p.rules = append(p.rules, compileRule(stated, values))
 			}
-			rule := &Rule{Rule: stated, Label: Label(stated), name: newNamePattern(stated.Tool)}
-			for _, when := range stated.When {
-				rule.conditions = append(rule.conditions, compileCondition(when, action != config.Allow, values))
-			}
-			p.rules = append(p.rules, rule)
+		}
+	}
+	for _, stated := range permissions.Rules {
+		if stated.Action == config.Limit {
+			p.addLimit(compileRule(stated, values))
 		}
 	}
 	return p
+}
+
+func compileRule(stated config.Rule, values config.Values) *Rule {
+	rule := &Rule{Rule: stated, Label: Label(stated), name: newNamePattern(stated.Tool)}
+	for _, when := range stated.When {
+		rule.conditions = append(rule.conditions, compileCondition(when, stated.Action != config.Allow, values))
+	}
+	return rule
+}
+
+// addLimit leaves out a limit that its file has stated already, which would count each call twice.
+func (p *Policy) addLimit(limit *Rule) {
+	anywhere := limit.Rule
+	anywhere.At.Line = 0
+	limit.Key = Label(anywhere)
+	if !slices.ContainsFunc(p.limits, func(other *Rule) bool { return other.Key == limit.Key }) {
+		p.limits = append(p.limits, limit)
+	}
 }
 
 // Mode is the mode in effect.
@@ -58,6 +79,9 @@ func (p *Policy) Mode() config.Mode { return p.mode }
 func Label(rule config.Rule) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s %s", rule.Action, rule.Tool)
+	if rule.Action == config.Limit {
+		fmt.Fprintf(&text, " to %s", rule.Rate)
+	}
 	joint := "when"
 	for _, when := range rule.When {
 		fmt.Fprintf(&text, " %s %s %s %s", joint, when.Path, when.Test, when.Operand.Value)
@@ -125,12 +149,13 @@ type Ruling struct {
 	relays   bool
 	place    *Place
 	rules    []*Rule
+	limits   []*Rule
 }
 
 // For picks the rules whose glob names the tool.
 func (p *Policy) For(tool Tool) Ruling {
 	ruling := Ruling{mode: p.mode, readOnly: tool.ReadOnly, relays: tool.Relays, place: tool.Place}
-	if len(p.rules) == 0 {
+	if len(p.rules)+len(p.limits) == 0 {
 		return ruling
 	}
 	owned, all := tool.names()
@@ -153,6 +178,11 @@ func (p *Policy) For(tool Tool) Ruling {
 			ruling.rules = append(ruling.rules, rule)
 		}
 	}
+	for _, limit := range p.limits {
+		if slices.ContainsFunc(all, limit.name.match) {
+			ruling.limits = append(ruling.limits, limit)
+		}
+	}
 	return ruling
 }
 
@@ -160,7 +190,8 @@ func (p *Policy) For(tool Tool) Ruling {
 // the same, since their operands may have been filled in differently.
 func (r *Ruling) Equal(other *Ruling) bool {
 	sameDefault := r.mode == other.mode && r.readOnly == other.readOnly && r.relays == other.relays
-	return sameDefault && r.place.equal(other.place) && slices.Equal(r.rules, other.rules)
+	sameRules := slices.Equal(r.rules, other.rules) && slices.Equal(r.limits, other.limits)
+	return sameDefault && r.place.equal(other.place) && sameRules
 }
 
 // Verdict is the outcome for one call.
@@ -173,6 +204,8 @@ type Verdict struct {
 	Sensitive bool
 	// Credential says that the call names a credential file, so that it or its result may hold secrets.
 	Credential bool
+	// Limits are all those that the call counts against, if it runs.
+	Limits []*Rule
 
 	why string
 }
@@ -200,6 +233,11 @@ func (r *Ruling) Decide(arguments []byte) Verdict {
 		verdict = Verdict{Action: config.Ask, Sensitive: true, why: why}
 	}
 	verdict.Credential = namesCredential(mentions)
+	for _, limit := range r.limits {
+		if holds, _ := limit.holds(call); holds {
+			verdict.Limits = append(verdict.Limits, limit)
+		}
+	}
 	return verdict
 }
 
@@ -221,6 +259,9 @@ func (r *Ruling) Usual() (Verdict, []*Rule) {
 	}
 	return r.byMode(), r.rules
 }
+
+// Limits returns those that some call of the tool counts against.
+func (r *Ruling) Limits() []*Rule { return r.limits }
 
 func (r *Ruling) byMode() Verdict {
 	switch {

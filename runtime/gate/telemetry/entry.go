@@ -25,7 +25,7 @@ func newEntry(record *audit.Record) log.Record {
 		entry.SetSeverity(log.SeverityWarn)
 	}
 	entry.AddAttributes(
-		userName(userOf(record)),
+		userName(record.User),
 		projectKey.String(text(record.Project, nameCut)),
 		clientKey.String(text(record.Client, nameCut)),
 		serverKey.String(text(record.Server, nameCut)),
@@ -48,8 +48,6 @@ func contentOf(record *audit.Record) []attribute.KeyValue {
 	head := func(value []byte) string { return text(string(value[:min(len(value), contentCut+1)]), contentCut) }
 	return []attribute.KeyValue{argumentsKey.String(head(record.Arguments)), resultKey.String(head(record.Result))}
 }
-
-func userOf(*audit.Record) string { return "" }
 
 // userName names a token or a person who has signed in, or else the account that runs this process.
 func userName(name string) attribute.KeyValue {

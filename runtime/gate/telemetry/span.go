@@ -208,7 +208,7 @@ func (e *Exporter) Operations(header http.Header) audit.Observer {
 		return nil
 	}
 	return func(record *audit.Record) {
-		request := Request{Method: wire.CallTool, Client: record.Client, User: userOf(record), Header: header}
+		request := Request{Method: wire.CallTool, Client: record.Client, User: record.User, Header: header}
 		request.Began = record.Time
 		s := e.Start(request)
 		if s == nil {

@@ -17,74 +17,52 @@ type Scope struct {
 	Search   bool     // list only the tools that search for and call the others
 }
 
-// Filter is a scope with its toolsets looked up in one plan.
+// Filter is a scope and a caller's hold, with their toolsets looked up in one plan.
 type Filter struct {
 	ReadsResults bool // read_result is listed
 
-	scope    Scope
-	all      bool
-	patterns []string // servers' names, and globs
+	scope Scope
+	asked Selection // by the scope
+	hold  Hold
 }
 
 // NewFilter looks up a scope's toolsets. If one is unknown it returns an error, with a filter for the others.
-func NewFilter(scope Scope, toolsets map[string][]string, servers []*resolver.Server) (Filter, error) {
+// The scope can only narrow the hold.
+func NewFilter(scope Scope, hold Hold, toolsets map[string][]string, servers []*resolver.Server) (Filter, error) {
+	f := Filter{scope: scope, hold: hold}
 	if len(scope.Toolsets)+len(scope.Tools) == 0 {
-		return Filter{scope: scope, all: true}, nil
+		return f, nil
 	}
-	var names []string
+	var unknown string
+	f.asked, unknown = selectToolsets(scope.Toolsets, toolsets, servers)
+	f.asked.patterns = append(f.asked.patterns, scope.Tools...)
+	if unknown == "" {
+		return f, nil
+	}
+	if hold.Narrows() {
+		return f, Unknown("toolset", unknown, hold.toolsets)
+	}
+	known := slices.Collect(maps.Keys(toolsets))
 	for _, server := range servers {
-		names = append(names, server.Name)
+		known = append(known, server.Name)
 	}
-	f := Filter{scope: scope, patterns: slices.Clone(scope.Tools)}
-	var err error
-	for _, name := range scope.Toolsets {
-		patterns, isToolset := toolsets[name]
-		switch {
-		case isToolset:
-			f.patterns = append(f.patterns, patterns...)
-		case slices.Contains(names, name):
-			f.patterns = append(f.patterns, name)
-		default:
-			err = Unknown("toolset", name, slices.AppendSeq(names, maps.Keys(toolsets)))
-		}
-	}
-	return f, err
+	return f, Unknown("toolset", unknown, known)
 }
 
 // Reaches reports whether anything of a server may be in scope.
 func (f Filter) Reaches(server *resolver.Server) bool {
-	if f.holdsAll(server) {
-		return true
-	}
-	return slices.ContainsFunc(f.patterns, func(pattern string) bool { return couldMatch(server, pattern) })
+	return f.asked.reaches(server) && f.hold.Reaches(server)
 }
 
-// HoldsURI reports whether a server's resource is in scope. Only aura's own toolsets name single resources.
+// HoldsURI reports whether a server's resource is in scope.
 func (f Filter) HoldsURI(server *resolver.Server, uri string) bool {
-	if f.holdsAll(server) {
-		return true
-	}
-	return server.Builtin == "aura" && slices.ContainsFunc(f.patterns, func(pattern string) bool {
-		return strings.Contains(pattern, "://") && strings.HasPrefix(uri, pattern)
-	})
+	return f.asked.holdsURI(server, uri) && f.hold.read.holdsURI(server, uri)
 }
 
-// holdsAll reports whether all of a server is in scope, its resources too.
-func (f Filter) holdsAll(server *resolver.Server) bool {
-	return f.all || slices.ContainsFunc(f.patterns, func(pattern string) bool {
-		if pattern == server.Name {
-			return true
-		}
-		return strings.HasSuffix(pattern, "*") && policy.MatchName(pattern, server.Name+Separator)
-	})
-}
+// MayCall reports whether a tool that is in scope may be called too.
+func (f Filter) MayCall(tool *Item) bool { return f.hold.call.holds(tool) }
 
-func (f Filter) holds(it *Item) bool {
-	if HasURI(it.Kind) {
-		return f.HoldsURI(it.Server, it.Key)
-	}
-	return f.holdsAll(it.Server) || slices.ContainsFunc(f.patterns, it.matches)
-}
+func (f Filter) holds(it *Item) bool { return f.asked.holds(it) && f.hold.shows(it) }
 
 func (it *Item) matches(pattern string) bool {
 	return policy.MatchName(pattern, it.Served) ||
@@ -111,7 +89,7 @@ func (m *Merged) CheckScope(servers []*resolver.Server) error {
 		}
 		var known []string
 		for _, it := range m.items[upstream.Tools] {
-			if !it.Tool.Hidden {
+			if !it.Tool.Hidden && m.filter.hold.shows(it) {
 				known = append(known, it.Served)
 			}
 		}
@@ -130,7 +108,7 @@ func (m *Merged) mayHave(pattern string, servers []*resolver.Server) bool {
 			return true
 		}
 	}
-	matches := func(it *Item) bool { return it.matches(pattern) }
+	matches := func(it *Item) bool { return it.matches(pattern) && m.filter.hold.shows(it) }
 	return slices.ContainsFunc(m.items[upstream.Tools], matches) ||
 		slices.ContainsFunc(m.items[upstream.Prompts], matches)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"aura/config"
+	"aura/config/fsys"
 	"aura/config/home"
 	"aura/config/identity"
 	"aura/resolver"
@@ -29,6 +30,16 @@ func dataFolder(server *resolver.Server, plan *resolver.Plan, dirs home.Dirs) st
 		}
 	}
 	return OwnData(server, plan, dirs)
+}
+
+// personalData gives a person who has signed in a data folder of their own, unless the server is shared.
+// It lies beside the usual folder, which a sandbox opens whole, under a name that no escaped server's name can be.
+func personalData(server *resolver.Server, usual, person string) string {
+	shared := server.Shared != nil && *server.Shared
+	if person == "" || shared {
+		return usual
+	}
+	return filepath.Join(usual+"%people", fsys.ShortDigest(person))
 }
 
 // OwnData returns the data folder of a server in one project. It is Spec.Data, unless all projects still share one.

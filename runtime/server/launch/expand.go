@@ -21,6 +21,7 @@ import (
 type Sources struct {
 	Dirs   home.Dirs
 	Stamps *watch.Stamps // may be nil
+	Person string        // the key of the person who has signed in, if one has
 }
 
 // Error says why a server cannot start. It names every placeholder that has no value.
@@ -58,6 +59,7 @@ func Expand(server *resolver.Server, plan *resolver.Plan, env home.Env, sources 
 		spec.Project = plan.Folder
 	}
 	x := newExpansion(spec, sources.Dirs)
+	x.person = sources.Person
 
 	own := x.environment()
 	x.command()

@@ -19,6 +19,7 @@ import (
 
 // expansion gathers a spec and all its faults.
 type expansion struct {
+	person string // as in Sources
 	spec   *Spec
 	plan   *resolver.Plan
 	env    home.Env
@@ -87,7 +88,7 @@ func (x *expansion) program(name string) (string, bool) {
 
 func (x *expansion) data() string {
 	if x.spec.Data == "" {
-		x.spec.Data = dataFolder(x.spec.Server, x.plan, x.dirs)
+		x.spec.Data = personalData(x.spec.Server, dataFolder(x.spec.Server, x.plan, x.dirs), x.person)
 	}
 	return x.spec.Data
 }

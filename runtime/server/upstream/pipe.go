@@ -37,6 +37,15 @@ type Exit struct {
 
 func (e *Exit) Error() string { return e.Cause.Error() + LastLines + strings.Join(e.Lines, "\n") }
 
+// WithoutLog returns a message without the lines of stderr that an [Exit] has put at its end.
+func WithoutLog(message string) string {
+	cause, _, quotesLog := strings.Cut(message, LastLines)
+	if !quotesLog {
+		return message
+	}
+	return cause + `; its log says more, to those who may "operate"`
+}
+
 // pipe is the transport to a process.
 type pipe struct {
 	Process
