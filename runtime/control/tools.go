@@ -180,7 +180,7 @@ func ask(ctx context.Context, session *router.Session, method string, params jso
 	if err := message.Parse(wire.Request(wire.Quote(method), method, params).Bytes()); err != nil {
 		return nil, Errorf(Invalid, "%s", err.Message)
 	}
-	replied := replyStream{reply: make(chan []byte, 1), header: telemetry.Header(ctx)}
+	replied := &replyStream{reply: make(chan []byte, 1), header: telemetry.Header(ctx)}
 	cancel := session.Handle(&message, replied)
 	stop := context.AfterFunc(ctx, cancel)
 	defer stop()
