@@ -139,7 +139,8 @@ func (r *run) planUntrustedRole(name string, stated, accepted RoleGrant) {
 		role.Toolsets = kept
 		for toolset, items := range roleGrant(role, r.Plan.Toolsets).Toolsets {
 			was := accepted.Toolsets[toolset]
-			if both := sorted(slices.Concat(itemsWithin(items, was), itemsWithin(was, items))); !slices.Equal(both, items) {
+			both := sorted(slices.Concat(itemsWithin(items, was), itemsWithin(was, items)))
+			if !slices.Equal(both, items) {
 				r.Plan.Toolsets[toolset] = both
 			}
 		}

@@ -20,6 +20,16 @@ var _ = section("signon", "A call by a person who has signed in", func(b *bench)
 	const config = `{"mcp":{"bench":{"command":%s,"shared":true}},"roles":{"staff":{"groups":["staff"]}}}`
 	u.configure(fmt.Sprintf(config, toJSON(b.role("server", "50"))))
 	static := strings.TrimSpace(u.run("token", "create", "bench"))
+	memberOf := func(count int) string {
+		groups := []string{"staff"}
+		for i := range count - 1 {
+			groups = append(groups, fmt.Sprintf("%036d", i)) // as long as Entra ID's
+		}
+		return tokens.Sign(signer.Claims{"email": "someone@example.com", "groups": groups})
+	}
+	large := memberOf(200)
+	asLarge := strings.Repeat("x", len(large))
+	u.env = append(u.env, "AURA_TOKENS="+asLarge)
 	serve := func(flags ...string) (url string) {
 		address := freeAddress()
 		url = "http://" + address + "/gateway/mcp"
@@ -30,22 +40,17 @@ var _ = section("signon", "A call by a person who has signed in", func(b *bench)
 		return url
 	}
 	on, off := serve("--issuer", tokens.URL, "--audience", signer.Audience), serve()
-	memberOf := func(count int) string {
-		groups := []string{"staff"}
-		for i := range count - 1 {
-			groups = append(groups, fmt.Sprintf("%036d", i)) // as long as Entra ID's
-		}
-		return tokens.Sign(signer.Claims{"email": "someone@example.com", "groups": groups})
-	}
 
 	times := callsInTurn(b,
 		endpoint{url: off, token: static},
 		endpoint{url: on, token: static},
 		endpoint{url: on, token: memberOf(5)},
-		endpoint{url: on, token: memberOf(200)},
+		endpoint{url: on, token: large},
+		endpoint{url: on, token: asLarge},
 	)
 	b.within("a signed-in call, 5 groups", times[2], 1.1, "one with a static token", times[1])
 	b.within("a signed-in call, 200 groups", times[3], 1.1, "one with a static token", times[1])
+	b.info(fmt.Sprintf("a call with a static token as long as that one, %d bytes", len(large)), show(times[4]))
 	b.within("a call with a static token, sign-on on", times[1], 1.05, "sign-on off", times[0])
 })
 

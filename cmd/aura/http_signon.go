@@ -72,7 +72,7 @@ func (c *invocation) startSignOn(project string, log *slog.Logger) (*signon.Prov
 	}
 	plan := c.service.Host.Follow(c.ctx, project, c.env)
 	if len(plan().Roles) == 0 {
-		log.Warn(`no role is in effect, so everyone who signs in will be refused; add "roles", and run ` + "`aura trust`")
+		log.Warn("no role is in effect, so everyone who signs in is refused; add \"roles\", and run `aura trust`")
 	}
 	provider := signon.New(signon.Options{
 		Issuer:      c.flags.String("issuer"),

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"aura/config"
+	"aura/config/home"
 	"aura/resolver"
 	"aura/runtime/secret/token"
 	"aura/testdata/signer"
@@ -220,4 +222,23 @@ func FuzzClaims(f *testing.F) {
 			t.Errorf("the groups are %q", groups)
 		}
 	})
+}
+
+// A token that has been verified must cost a few microseconds, beside a call's hundred or more.
+func BenchmarkAuthenticate(b *testing.B) {
+	s := signer.New(issuer)
+	set := token.Open(home.Dirs{State: b.TempDir()})
+	set.Admit(providerOf(s, Options{}))
+	for _, groups := range []int{5, 200} {
+		claims := signer.Claims{"groups": append(slices.Repeat([]string{strings.Repeat("g", 36)}, groups-1), "staff")}
+		r := httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/", nil)
+		r.Header.Set("Authorization", "Bearer "+s.Sign(claims))
+		b.Run(fmt.Sprint(groups, " groups"), func(b *testing.B) {
+			for b.Loop() {
+				if _, err := set.Authenticate(r); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }

@@ -1,6 +1,7 @@
 package signon
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -107,11 +108,13 @@ func (p *Provider) personOf(standard jwt.Claims, all claims) *person {
 func (c claims) checkKind(header jose.Header) error {
 	declared, _ := header.ExtraHeaders[jose.HeaderType].(string)
 	declared = strings.TrimPrefix(strings.ToLower(declared), "application/")
-	keycloakKind := strings.ToLower(c.text("typ"))
+	// Keycloak and Cognito each state the kind in a claim.
+	stated := strings.ToLower(cmp.Or(c.text("typ"), c.text("token_use")))
+	statedAccess := stated == "bearer" || stated == "access"
 
 	// Few providers write at+jwt, as RFC 9068 asks. The others' access tokens are known by claims that ID tokens lack.
-	markedOther := c.has("at_hash", "c_hash") || c.text("token_use") == "id" || keycloakKind != "" && keycloakKind != "bearer"
-	markedAccess := c.has("scope", "scp", "client_id", "azpacr", "appidacr") || keycloakKind == "bearer"
+	markedOther := c.has("at_hash", "c_hash") || stated != "" && !statedAccess
+	markedAccess := c.has("scope", "scp", "client_id", "azpacr", "appidacr") || statedAccess
 	plain := declared == "" || declared == "jwt"
 	isAccess := declared == "at+jwt" || plain && markedAccess && !markedOther
 	switch {
