@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -133,6 +134,11 @@ func (p *Policy) Same(other *Policy) bool {
 
 // Confines reports whether the policy keeps the sandbox on. A limit on the network needs it too.
 func (p *Policy) Confines() bool { return p != nil && (p.Sandbox != "" || p.Network != nil) }
+
+// PackageTerms describes all that the policy asks of a locked package's registry.
+func (p *Policy) PackageTerms() string {
+	return fmt.Sprint(p.MinimumAge, p.LimitsSources(), p.Member("npmRegistries").Strings())
+}
 
 // Under returns the config as it is under a policy, in place of the one that it was loaded with.
 func (c *Config) Under(policy *Policy) *Config {

@@ -64,6 +64,9 @@ func (l Loader) newClient() *http.Client {
 			if via[0].URL.Scheme == "https" && next.URL.Scheme != "https" {
 				return errInsecure
 			}
+			if err := l.Policy.CheckMarketplace(next.URL.String()); err != nil {
+				return err
+			}
 			return checkScheme(next.URL)
 		},
 	}

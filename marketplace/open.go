@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"aura/config"
 	"aura/config/fsys"
 	"aura/config/fsys/atomicfile"
 	"aura/config/fsys/textfile"
@@ -40,8 +41,9 @@ const (
 
 // Loader opens marketplaces for one caller.
 type Loader struct {
-	Dirs home.Dirs
-	Env  home.Env // for its proxy settings
+	Dirs   home.Dirs
+	Env    home.Env       // for its proxy settings
+	Policy *config.Policy // says which addresses may be opened; may be nil
 }
 
 // IsURL reports whether an address is a URL rather than a path.
@@ -49,6 +51,9 @@ func IsURL(address string) bool { return strings.Contains(address, "://") }
 
 // Open reads the marketplace at an absolute path or a URL, which the user has trusted.
 func (l Loader) Open(ctx context.Context, name, address string, freshness Freshness) (*Source, error) {
+	if err := l.Policy.CheckMarketplace(address); err != nil {
+		return nil, fmt.Errorf("marketplace %q: %w", name, err)
+	}
 	open := l.openURL
 	if !IsURL(address) {
 		open = openFile

@@ -31,6 +31,28 @@ func (r *run) planPermissions(global *config.Config, sums []*config.Config) {
 		}
 	}
 	r.Plan.Permissions = effect
+	r.reportOverruled()
+}
+
+// reportOverruled warns of the mode and the allows that the policy keeps from holding. The gate applies it.
+func (r *run) reportOverruled() {
+	policy := r.Config.Policy
+	if policy == nil || policy.Broken() {
+		return
+	}
+	warn := func(at config.Position, what string) {
+		const message = "%s has no effect, since the policy at %s sets the mode %q"
+		r.report(diag.Warningf(at, config.RefusalCode, message, what, policy.Where("mode"), policy.Mode).WithHint("remove it"))
+	}
+	stated := r.Config.Permissions
+	if stated.Mode != "" && policy.Tighten(stated).Mode != stated.Mode {
+		warn(stated.ModeAt, "this mode")
+	}
+	for _, rule := range stated.Rules {
+		if policy.Overrules(rule) {
+			warn(rule.At, "this allow")
+		}
+	}
 }
 
 // policyFiles lists the project and personal layers, then the files that once applied here and have been deleted.

@@ -59,6 +59,7 @@ type Server struct {
 	Digest   string // of the resolved definition; the same in every checkout with the same content
 	Standing Standing
 	Problem  string // when Untrusted or Broken: why, and the command that fixes it
+	Refused  bool   // the policy does not allow it, or cannot be checked for it
 
 	Entry    string // the marketplace entry that it uses, if any
 	Release  string // that entry's exact version

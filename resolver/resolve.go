@@ -42,7 +42,8 @@ type Result struct {
 	Diagnostics diag.List // an error here breaks only the servers that it is about
 	Subjects    []Subject // trusted or not
 	Groups      []*Group
-	Origins     map[string]Origin // for each server that uses an entry, plugins included
+	Origins     map[string]Origin          // for each server that uses an entry, plugins included
+	Refusals    map[string]diag.Diagnostic // for each server that the policy does not allow
 	// Offer returns the entry that a pin came from, as its marketplace now has it.
 	Offer func(*Group, *Pin) (*marketplace.Entry, error)
 }
@@ -108,6 +109,10 @@ func Resolve(in Input) *Result {
 	r.Plan = &Plan{Project: c.Project, Folder: c.Folder, Repository: Repository(c), Identity: c.Identity}
 	r.Plan.Policy = c.Policy
 	r.Origins = map[string]Origin{}
+	r.Refusals = map[string]diag.Diagnostic{}
+	if c.Policy != nil {
+		r.Diagnostics = slices.Clone(c.Policy.Diagnostics)
+	}
 	r.Offer = func(group *Group, pin *Pin) (*marketplace.Entry, error) {
 		entry, fault := r.find(group, entryRef{use: pin.Use, source: pin.Marketplace})
 		if fault != nil {
@@ -277,6 +282,11 @@ func (r *run) planToolsets(global *config.Config) {
 
 // planSandbox lets a project turn the sandbox off only once that is trusted.
 func (r *run) planSandbox(global *config.Config) {
+	if policy := r.Config.Policy; r.Config.SandboxOff && policy.Confines() {
+		const message = "the policy in %s keeps the sandbox on"
+		r.report(diag.Warningf(r.Config.Sandbox.At, config.RefusalCode, message, policy.Path).WithHint("remove this"))
+		return
+	}
 	r.Plan.SandboxOff = r.Config.SandboxOff
 	if !r.Config.SandboxOff || global.SandboxOff {
 		return

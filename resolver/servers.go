@@ -31,6 +31,7 @@ func (r *run) planServers(global *config.Config) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		d := all[name]
+		r.enforce(d)
 		if d.origin.Choice != nil {
 			r.Origins[name] = r.originOf(d)
 		}
@@ -46,6 +47,7 @@ func (r *run) planServers(global *config.Config) {
 		if fallback := own[name]; !trusted && !d.Disabled && fallback != nil {
 			r.notice("the project's change to your server %q is not trusted; run `aura trust`", name)
 			d = fallback
+			r.enforce(d)
 			trusted = true
 		}
 		d.Standing, d.Problem = r.standing(d, trusted)
@@ -237,6 +239,8 @@ func (r *run) standing(d *definition, trusted bool) (Standing, string) {
 		return Disabled, ""
 	case d.fault != nil && d.fault.code == codeUntrusted:
 		return Untrusted, d.fault.String()
+	case d.Refused: // trusting it would not help
+		return Broken, diag.Escape(d.fault.String())
 	case !trusted:
 		return Untrusted, "it is new or has changed, and is not trusted; review it with `aura trust`"
 	}

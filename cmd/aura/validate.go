@@ -23,6 +23,7 @@ func validateCommands() []command {
 				&cli.StringFlag{Name: "format", Usage: "print as `FORMAT`: text, json, github or sarif"},
 				switchFlag("strict", "fail on warnings too"),
 				switchFlag("locked", "fail if aura.lock is missing or stale; only committed files count"),
+				&cli.StringFlag{Name: "policy", Usage: "also check against the policy in `FILE`, whoever owns it"},
 			},
 			json: true,
 			run:  validate,
@@ -48,6 +49,9 @@ func validate(c *invocation) error {
 		return err
 	}
 	check := project.Check{Locked: c.flags.Bool("locked")}
+	if policy := c.flags.String("policy"); policy != "" {
+		check.Policy = c.path(policy)
+	}
 	for _, file := range c.args {
 		check.Files = append(check.Files, c.path(file))
 	}

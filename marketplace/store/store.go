@@ -34,6 +34,7 @@ type Store struct {
 	dir    string // shared trees and packages
 	copies string // servers' own copies of trees
 	legacy string // the trees of aura 0.1.0
+	vetted string // a mark for each tree that has passed a policy
 	env    home.Env
 
 	registries func() *registries
@@ -49,6 +50,7 @@ func Open(dirs home.Dirs, env home.Env) *Store {
 		dir:    filepath.Join(dirs.Cache, "store", "v2"),
 		legacy: filepath.Join(dirs.Cache, "store", "v1"),
 		copies: filepath.Join(dirs.State, "packages"),
+		vetted: filepath.Join(dirs.Cache, "vetted"),
 		env:    env,
 	}
 	public := func() (*url.URL, error) { return s.defaultRegistry(filepath.Join(dirs.Cache, "npm-default-registry")) }

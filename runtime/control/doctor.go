@@ -76,6 +76,7 @@ func (s doctorService) Doctor(ctx context.Context, caller Caller, _ struct{}) (E
 	snapshot := s.Host.Look(ctx, caller.Dir, caller.Env)
 	status := s.Host.StatusOf(snapshot)
 	e := Examination{Healthy: true}
+	e.policy(snapshot.Plan.Policy)
 	e.files(status)
 	for _, server := range status.Servers {
 		s.examineServer(ctx, &e, snapshot, server)

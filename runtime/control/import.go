@@ -86,7 +86,7 @@ type ImportedFile struct {
 }
 
 // PlanImport reads other clients' files, and writes nothing.
-func (s importService) PlanImport(_ context.Context, caller Caller, in ImportInput) (*Import, error) {
+func (s importService) PlanImport(ctx context.Context, caller Caller, in ImportInput) (*Import, error) {
 	importer := s.importer(caller)
 	importer.Lock = in.Lock
 	c := importer.Config
@@ -104,6 +104,11 @@ func (s importService) PlanImport(_ context.Context, caller Caller, in ImportInp
 	plan, err := importer.Plan(sources)
 	if err != nil {
 		return nil, err
+	}
+	if c.Policy != nil {
+		if err := s.checkImport(ctx, caller, plan.Changes); err != nil {
+			return nil, err
+		}
 	}
 
 	out := &Import{Changes: plan.Changes, lock: in.Lock, vault: s.vault(caller, c)}

@@ -207,7 +207,7 @@ func (s marketplaceService) tryAddress(
 	if isPath {
 		address, _ = typed.Path(config.Values{Home: s.Dirs.User}) // only a placeholder can fail
 	}
-	loader := marketplace.Loader{Dirs: s.Dirs, Env: caller.Env}
+	loader := marketplace.Loader{Dirs: s.Dirs, Env: caller.Env, Policy: current.Policy}
 	if _, err := loader.Open(ctx, in.Name, address, marketplace.Refresh); err != nil {
 		return "", err
 	}

@@ -25,6 +25,7 @@ type Table struct {
 	Secrets      SecretOps
 	Approvals    ApprovalOps
 	Permissions  PermissionOps
+	Policy PolicyOps
 	Tokens       TokenOps
 	Logins       LoginOps
 	Imports      ImportOps
@@ -53,6 +54,7 @@ func (s *Service) Table() *Table {
 	t.Secrets = secretService{s}.operations(t)
 	t.Approvals = approvalService{s}.operations(t)
 	t.Permissions = permissionService{s}.operations(t)
+	t.Policy = policyService{s}.operations(t)
 	t.Tokens = tokenService{s}.operations(t)
 	t.Logins = loginService{s}.operations()
 	t.Imports = importService{s}.operations()

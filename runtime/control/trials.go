@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"aura/config"
 	"aura/config/diag"
 	"aura/marketplace"
 	"aura/runtime/trial"
@@ -102,6 +103,9 @@ func pickEntryFiles(dir string, names []string) ([]string, error) {
 }
 
 func (s trialService) runner(caller Caller, dir string) (trial.Runner, error) {
+	if err := checkMayTry(config.ReadPolicy(s.Dirs.Policy)); err != nil {
+		return trial.Runner{}, err
+	}
 	executable, err := os.Executable()
 	return trial.Runner{Dir: dir, Executable: executable, Dirs: s.Dirs, Env: caller.Env}, err
 }

@@ -65,7 +65,8 @@ func (p *partialSave) delay(marks fileMarks, s *Snapshot) time.Duration {
 	}
 	maps.Copy(files, p.missingSince)
 	p.missingSince = files
-	if restartsServer(p.complete, s) || p.onlyMidWrite() {
+	policyGone := p.complete.Plan.Policy != nil && s.Plan.Policy == nil // which would loosen, if only for a moment
+	if policyGone || restartsServer(p.complete, s) || p.onlyMidWrite() {
 		return wait
 	}
 	return 0

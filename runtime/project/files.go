@@ -79,6 +79,7 @@ func (f Files) withTrust() (Files, error) {
 func (f Files) Same(other Files) bool {
 	return f.Config.Identity.Key == other.Config.Identity.Key &&
 		slices.EqualFunc(f.Config.Layers, other.Config.Layers, (*config.Layer).Same) &&
+		f.Config.Policy.Same(other.Config.Policy) &&
 		f.Diagnostics.HasErrors() == other.Diagnostics.HasErrors() &&
 		reflect.DeepEqual(f.Grants, other.Grants)
 }

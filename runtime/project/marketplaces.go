@@ -89,7 +89,7 @@ func (r *reader) openAddress(
 	name, address string,
 	freshness marketplace.Freshness,
 ) (*marketplace.Source, error) {
-	loader := marketplace.Loader{Dirs: r.Dirs, Env: r.Env}
+	loader := marketplace.Loader{Dirs: r.Dirs, Env: r.Env, Policy: r.Config.Policy}
 	switch {
 	case marketplace.IsURL(address):
 		r.Watch = append(r.Watch, loader.CachePath(address))
@@ -99,6 +99,9 @@ func (r *reader) openAddress(
 		r.Watch = append(r.Watch, address)
 	}
 
+	if err := r.Config.Policy.CheckMarketplace(address); err != nil { // the cache may have it from under another
+		return nil, err
+	}
 	cache := r.options.Sources
 	key := name + " " + address
 	if source := cache[key]; source != nil {

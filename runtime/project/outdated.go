@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"aura/config"
 	"aura/marketplace"
@@ -84,10 +83,7 @@ func (p *Project) compareWithSource(ctx context.Context, row *Versions, request 
 	packages := store.Open(p.Dirs, p.Env)
 	newest := func(within string) string {
 		request.Version = within
-		request.Before = time.Time{}
-		if age := p.Config.MinimumAge; age > 0 && !isExact(within) {
-			request.Before = time.Now().Add(-age)
-		}
+		request.Before = p.cutoff(isExact(within))
 		version, err := packages.Newest(ctx, request)
 		if err != nil && !errors.Is(err, store.ErrTooYoung) {
 			row.Problem = err.Error()

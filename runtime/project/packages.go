@@ -2,6 +2,7 @@ package project
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -56,14 +57,50 @@ func (p *Project) ResolveTrees(
 	trees := make([]*store.Tree, len(wanted))
 	faults := make([]error, len(wanted))
 	_ = inParallel(wanted, func(i int, request store.Request) error {
-		if age := p.Config.MinimumAge; age > 0 && !p.namesExactly(request) {
-			request.Before = time.Now().Add(-age)
-		}
+		request.Before = p.cutoff(p.namesExactly(request))
 		request.Accepted = accepted[wanted[i]]
-		trees[i], faults[i] = packages.Resolve(ctx, request)
+		trees[i], faults[i] = p.resolveTree(ctx, packages, request)
 		return nil
 	})
 	return trees, faults
+}
+
+// cutoff returns the time after which a release is too young to be pinned, or zero for none.
+// An exact version is let off the config's minimum age, and never off the policy's.
+func (p *Project) cutoff(exact bool) time.Time {
+	age := p.Config.MinimumAge
+	if exact {
+		age = 0
+	}
+	if policy := p.Config.Policy; policy != nil {
+		age = max(age, policy.MinimumAge)
+	}
+	if age == 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(-age)
+}
+
+// resolveTree finds a package's tree, and holds it to the policy.
+func (p *Project) resolveTree(ctx context.Context, packages *store.Store, request store.Request) (*store.Tree, error) {
+	policy := p.Config.Policy
+	if request.Source == "" {
+		if err := packages.CheckRegistry(request.Name, policy); err != nil {
+			return nil, err
+		}
+	}
+	tree, err := packages.Resolve(ctx, request)
+	byPolicy := policy != nil && policy.MinimumAge > 0 && (policy.MinimumAge >= p.Config.MinimumAge || isExact(request.Version))
+	if errors.Is(err, store.ErrTooYoung) && byPolicy {
+		return nil, store.RefuseYoung(policy, request.Use())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := packages.Vet(ctx, tree, policy); err != nil {
+		return nil, err
+	}
+	return tree, nil
 }
 
 // StillOffers reports whether a package's registry has a version or a later one, whatever its age.
@@ -115,12 +152,15 @@ func (p *Project) Download(ctx context.Context, names ...string) error {
 		if len(names) > 0 {
 			wanted = slices.Contains(names, server.Name)
 		}
-		if wanted && server.Package != nil {
+		if wanted && server.Package != nil && !server.Refused {
 			servers = append(servers, server)
 		}
 	}
 	packages := p.packageStore()
 	return inParallel(servers, func(_ int, server *resolver.Server) error {
+		if err := packages.Vet(ctx, server.Package, p.Plan.Policy); err != nil {
+			return err
+		}
 		_, err := packages.Repair(ctx, server.Package, OwnerOf(server, p.Plan.SandboxOff))
 		return err
 	})

@@ -25,12 +25,16 @@ func (p *Project) Salvage(ctx context.Context, good *Project) *Project {
 	}
 	salvaged := p.resolveWith(ctx, p.Config.Mended(good.Config, faulty), locks)
 	if salvaged == nil { // old and new files may not add up together
-		salvaged = p.resolveWith(ctx, good.Config, locks)
+		salvaged = p.resolveWith(ctx, good.Config.Under(p.Config.Policy), locks)
 	}
 	if salvaged == nil {
 		salvaged = new(*good)
 	}
 	plan := *salvaged.Plan
+	if !plan.Policy.Same(p.Config.Policy) { // its servers cannot be held to the new one, so none runs
+		plan.Policy = p.Config.Policy
+		plan.Servers = nil
+	}
 	plan.Permissions = resolver.Tighten(plan.Permissions, p.Config)
 	salvaged.Plan = &plan
 	return salvaged

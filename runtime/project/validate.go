@@ -17,7 +17,8 @@ type Check struct {
 	Files  []string // absolute; if empty, the project's layers and every config below it
 	Here   bool     // leave out the configs below
 	Drafts []config.Draft
-	Locked bool // committed files alone decide, and the lock must be whole
+	Locked bool   // committed files alone decide, and the lock must be whole
+	Policy string // the path of a policy to check against, besides the one in force
 }
 
 // Report is what Validate found.
@@ -36,6 +37,12 @@ func Validate(ctx context.Context, request Request, check Check) (Report, error)
 	configs, err := check.configs(ctx, here)
 	if err != nil {
 		return Report{}, err
+	}
+	if check.Policy != "" {
+		policy := config.ReadPolicyDraft(check.Policy)
+		for _, c := range slices.Clone(configs) {
+			configs = append(configs, c.Under(policy))
+		}
 	}
 	purpose := ToValidate
 	if check.Locked {
@@ -58,9 +65,15 @@ func Validate(ctx context.Context, request Request, check Check) (Report, error)
 		}
 		report.Diagnostics = slices.Concat(report.Diagnostics, withoutRepeats(p), p.Misspelt(nil), p.unreadableSpecs())
 		report.Diagnostics = append(report.Diagnostics, floatingWarnings(c, here.Config.Dir)...)
+		if c.Policy != nil {
+			report.Diagnostics = append(report.Diagnostics, c.Policy.Diagnostics...)
+		}
 		for _, layer := range c.Layers {
 			report.Files = append(report.Files, layer.Path)
 		}
+	}
+	if check.Policy != "" {
+		report.Files = append(report.Files, check.Policy)
 	}
 	report.Files = slices.Compact(slices.Sorted(slices.Values(report.Files)))
 	report.Diagnostics = report.Diagnostics.Sorted()

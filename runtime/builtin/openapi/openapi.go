@@ -19,12 +19,13 @@ import (
 
 // api is what all operations of one document share.
 type api struct {
-	client  *http.Client
-	base    *url.URL // the config's url; nil when the document's servers decide
-	source  *url.URL // where the document was fetched from; nil for a file
-	headers http.Header
-	masker  *secret.Masker
-	kept    keptReplies
+	client   *http.Client
+	base     *url.URL // the config's url; nil when the document's servers decide
+	source   *url.URL // where the document was fetched from; nil for a file
+	headers  http.Header
+	masker   *secret.Masker
+	kept     keptReplies
+	checkURL func(*url.URL) error // refuses what the policy keeps the server from
 }
 
 // New reads the document that spec names, and returns its server and a function that closes its connections.
@@ -35,6 +36,8 @@ func New(ctx context.Context, spec *launch.Spec) (*server.MCPServer, func(), err
 		return nil, nil, err
 	}
 	a := &api{client: client, headers: http.Header{}, masker: secret.NewMasker(spec.Secrets...)}
+	a.checkURL = spec.CheckURL
+	client.CheckRedirect = remote.CheckRedirectFor(spec)
 	s, err := a.serve(ctx, spec)
 	debug.FreeOSMemory() // an idle daemon would keep what parsing took for minutes
 	if err != nil {
@@ -63,7 +66,7 @@ func (a *api) serve(ctx context.Context, spec *launch.Spec) (*server.MCPServer, 
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	a.client.CheckRedirect = stayOnOrigin
+	a.client.CheckRedirect = a.stayOnOrigin
 	tools, err := a.tools(document)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -87,17 +90,20 @@ func webAddress(text string) *url.URL {
 
 // stayOnOrigin hands back, unfollowed, a redirect to another origin, since an argument may have chosen its target,
 // and one that would quietly turn a write into a GET.
-func stayOnOrigin(next *http.Request, via []*http.Request) error {
+func (a *api) stayOnOrigin(next *http.Request, via []*http.Request) error {
 	const maxRedirects = 10
 	changesMethod := next.Method != via[len(via)-1].Method && next.Response.StatusCode != http.StatusSeeOther
 	if changesMethod || len(via) > maxRedirects || remote.Origin(next.URL) != remote.Origin(via[0].URL) {
 		return http.ErrUseLastResponse
 	}
-	return nil
+	return a.checkURL(next.URL)
 }
 
 // send makes a request. Its error leaves out the URL, which may hold a key.
 func (a *api) send(request *http.Request) (*http.Response, error) {
+	if err := a.checkURL(request.URL); err != nil {
+		return nil, err
+	}
 	response, err := a.client.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("no answer from %s: %w", remote.Origin(request.URL), failed.Err)

@@ -84,7 +84,14 @@ func (p *Proposal) choicesToPin(group *resolver.Group) ([]*resolver.Choice, erro
 		if p.change.firstUse {
 			wanted = asked[name] && !choice.Moved && p.mayPinUnasked(name)
 		}
-		if wanted {
+		if !wanted {
+			continue
+		}
+		allowed, err := p.mayPin(name)
+		if err != nil {
+			return nil, err
+		}
+		if allowed {
 			picked = append(picked, choice)
 		}
 	}

@@ -102,6 +102,9 @@ func propose(ctx context.Context, request project.Request, change Change, c *cac
 		return p.withoutPlan()
 	}
 
+	if err := p.refusals().Err(); err != nil {
+		return nil, err
+	}
 	err = p.editLocks(ctx)
 	if p.skipYoungReleases(request) {
 		return propose(ctx, request, change, c)

@@ -20,6 +20,9 @@ func (s *Spec) setKeys(own map[string]bool, stamp string) {
 	}
 	s.CatalogueKey = digest(definition, pin)
 	s.Key = digest(definition, base, pin)
+	if terms := s.policyTerms(); terms != "" {
+		s.Key = digest(s.Key, terms)
+	}
 	if s.Server.Unpinned { // it never starts, so it must not be taken for the pinned definition
 		s.Key = digest(s.Key, "unpinned")
 	}

@@ -2,6 +2,7 @@
 package launch
 
 import (
+	"aura/config"
 	"aura/config/home"
 	"aura/config/identity"
 	"aura/config/network"
@@ -24,6 +25,7 @@ type Spec struct {
 	// CatalogueKey is Key without the base environment, so that a catalogue cached from a terminal serves any client.
 	CatalogueKey string
 	Caller       *Caller
+	Policy       *config.Policy // the administrator's; nil when there is none
 
 	Command []secret.Value
 	Env     map[string]secret.Value // the base environment and the entry's own
@@ -66,6 +68,8 @@ type Access struct {
 	Hosts   []network.Rule
 
 	StatesHome bool // the definition sets HOME, so the server gets no private one
+	// HeldBy is the policy that allows the server its Hosts, and not their ports on any host. It may be nil.
+	HeldBy *config.Policy
 }
 
 // Kind is how a server is reached.

@@ -23,11 +23,17 @@ func Seatbelt(request Request) (*Confined, error) {
 }
 
 func wrapInSeatbelt(request Request, g *grant, env home.Env) (*Confined, error) {
+	unproxied := unproxiedPorts(request.Access.Hosts)
+	if len(unproxied) > 0 {
+		if err := request.Access.CheckPortsSuffice(errOnlyWebHosts); err != nil {
+			return nil, err
+		}
+	}
 	hostRules, stopProxy, err := proxyHosts(request, env)
 	if err != nil {
 		return nil, err
 	}
-	request.Access.Ports = slices.Concat(request.Access.Ports, unproxiedPorts(request.Access.Hosts))
+	request.Access.Ports = slices.Concat(request.Access.Ports, unproxied)
 	command := append([]string{sandboxExec}, seatbelt(request, g, hostRules)...)
 	return &Confined{Command: command, Env: env, release: stopProxy}, nil
 }

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -50,6 +51,8 @@ func proxyHosts(request Request, env home.Env) (rules []string, stop func(), err
 func isThisMachine(host network.Rule) bool {
 	return host.MayBePrivate() && (host.Name == "localhost" || host.Range.Addr().IsLoopback())
 }
+
+var errOnlyWebHosts = errors.New("macOS holds an entry to its hosts only on the ports 80 and 443")
 
 // unproxiedPorts returns the ports of an entry's hosts that are not for the web. A database driver uses no proxy,
 // so on a Mac these are open on any host.

@@ -70,6 +70,11 @@ func wrap(request Request, g *grant, env home.Env) (*Confined, error) {
 	if err := p.fitMachine(); err != nil {
 		return nil, err
 	}
+	if p.alone {
+		if err := request.Access.CheckPortsSuffice(whyNoBroker()); err != nil {
+			return nil, err
+		}
+	}
 	confined := &Confined{Command: append([]string{self, Verb}, p.args()...), Env: env}
 	if len(p.hosts) > 0 {
 		if err := passProxies(env, request.CallerEnv); err != nil {

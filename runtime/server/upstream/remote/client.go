@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"aura/runtime/secret"
+	"aura/runtime/server/launch"
 )
 
 const (
@@ -108,6 +109,16 @@ func authorities(env map[string]secret.Value) (*x509.CertPool, error) {
 		}
 	}
 	return pool, nil
+}
+
+// CheckRedirectFor is checkRedirect for a server that a policy may keep from where it is sent.
+func CheckRedirectFor(spec *launch.Spec) func(*http.Request, []*http.Request) error {
+	return func(next *http.Request, via []*http.Request) error {
+		if err := spec.CheckURL(next.URL); err != nil {
+			return err
+		}
+		return checkRedirect(next, via)
+	}
 }
 
 // checkRedirect keeps only the headers that are known to be harmless once a request leaves its origin.

@@ -17,7 +17,7 @@ func serverClient(spec *launch.Spec, address *url.URL) (*http.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	client := &http.Client{CheckRedirect: checkRedirect, Transport: timeoutNamer{plain}, Jar: &originJars{}}
+	client := &http.Client{CheckRedirect: CheckRedirectFor(spec), Transport: timeoutNamer{plain}, Jar: &originJars{}}
 	if spec.Certificate == "" {
 		return client, nil
 	}

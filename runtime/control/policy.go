@@ -1,0 +1,137 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"aura/config"
+	"aura/config/clients"
+	"aura/config/diag"
+	"aura/config/network"
+	"aura/runtime/gate/policy"
+	"aura/runtime/project/edit"
+)
+
+// PolicyOps show what the administrator's policy fixes.
+type PolicyOps struct {
+	Show Op[struct{}, PolicyTerms]
+}
+
+type policyService struct{ *Service }
+
+func (s policyService) operations(t *Table) PolicyOps {
+	return PolicyOps{
+		Show: add(t, s.Policy, Operation{
+			Name:     "policy",
+			Summary:  "Show what the administrator's policy fixes, with the line of each setting and rule.",
+			Needs:    Owner,
+			ReadOnly: true,
+		}),
+	}
+}
+
+// PolicyTerms are what a policy holds every user of the machine to.
+type PolicyTerms struct {
+	InForce     bool            `json:"inForce"`
+	File        string          `json:"file"` // where it is, or would be
+	Broken      bool            `json:"broken"`
+	Settings    []PolicySetting `json:"settings"`
+	Rules       []PolicyRule    `json:"rules"`
+	Diagnostics diag.List       `json:"diagnostics"`
+}
+
+// PolicySetting is one member of the policy.
+type PolicySetting struct {
+	Name   string   `json:"name"`
+	Values []string `json:"values"` // the items of a list, or else its one value
+	Line   int      `json:"line"`
+}
+
+// PolicyRule is one of the policy's rules.
+type PolicyRule struct {
+	Tool   string        `json:"tool"`
+	Action config.Action `json:"action"`
+	Label  string        `json:"label"` // as an outcome of the permissions names it
+	Reason string        `json:"reason,omitzero"`
+	Line   int           `json:"line"`
+}
+
+// Policy reads the policy that is in force.
+func (s policyService) Policy(context.Context, Caller, struct{}) (PolicyTerms, error) {
+	terms := PolicyTerms{File: s.Dirs.Policy}
+	current := config.ReadPolicy(s.Dirs.Policy)
+	if current == nil {
+		return terms, nil
+	}
+	terms.InForce = true
+	terms.Broken = current.Broken()
+	terms.Diagnostics = current.Diagnostics
+	names := []string{"sources", "npmRegistries", "commands", "variables", "sandbox", "network", "mode", "minimumAge"}
+	for _, name := range names {
+		member := current.Member(name)
+		if member == nil {
+			continue
+		}
+		setting := PolicySetting{Name: name, Line: current.Where(name).Line}
+		if value := member.Str(); value != "" {
+			setting.Values = []string{value}
+		}
+		for _, item := range member.Items() {
+			setting.Values = append(setting.Values, item.Str())
+		}
+		terms.Settings = append(terms.Settings, setting)
+	}
+	if endpoint := current.Member("telemetry").Get("endpoint"); endpoint != nil {
+		shown := []string{network.Redact(endpoint.Str())}
+		terms.Settings = append(terms.Settings, PolicySetting{"telemetry", shown, current.Where("telemetry").Line})
+	}
+	for _, rule := range current.Rules {
+		terms.Rules = append(terms.Rules, PolicyRule{rule.Tool, rule.Action, policy.Label(rule), rule.Reason, rule.At.Line})
+	}
+	return terms, nil
+}
+
+// policy says that a policy is in force. The faults of a broken one are among the files'.
+func (e *Examination) policy(current *config.Policy) {
+	switch {
+	case current.Broken():
+		e.addf(Fault, "policy", "%s is broken, so no server runs; ask your administrator to mend it", current.Path)
+	case current != nil:
+		e.addf(Fine, "policy", "%s is in force; `aura policy` shows it", current.Path)
+	}
+}
+
+// checkMayTry refuses to run the servers and scripts of a folder of entries where the policy limits what may run.
+func checkMayTry(current *config.Policy) error {
+	const what = "a marketplace's entries to be tried, which runs whatever they name"
+	const remedy = "do this in CI"
+	switch {
+	case current == nil:
+		return nil
+	case current.Broken():
+		return current.CheckSound()
+	case current.NoCommands:
+		return current.Refuse("commands", what, remedy)
+	case current.LimitsSources():
+		return current.Refuse("sources", what, remedy)
+	}
+	return nil
+}
+
+// checkImport refuses an import that would add anything that the policy does not allow, before any file is written.
+func (s importService) checkImport(ctx context.Context, caller Caller, changes []*clients.Change) error {
+	var refused diag.List
+	for _, planned := range changes {
+		if !planned.Edits() {
+			continue
+		}
+		apply := config.Edit(planned.Path, s.Dirs, planned.Apply)
+		change := edit.Change{Scope: planned.Scope, Path: planned.Path, Apply: apply}
+		_, err := edit.Propose(ctx, s.request(caller), change) // any other fault shows when the import is made
+		if failure, ok := errors.AsType[*diag.Failure](err); ok {
+			refused = append(refused, failure.Diagnostics...)
+		}
+	}
+	return slices.DeleteFunc(refused, func(d diag.Diagnostic) bool { return d.Code != config.RefusalCode }).Err()
+}
