@@ -2,6 +2,7 @@ package config
 
 import (
 	"slices"
+	"strings"
 
 	"aura/config/diag"
 	"aura/config/jsonc"
@@ -15,7 +16,9 @@ func sharedWithPolicy() []string { return []string{"permissions", "minimumAge", 
 
 // checkPolicy finds the faults of an administrator's layer.
 func (l *Layer) checkPolicy() {
-	if len(l.root.Members()) == 0 && l.root.Position().Quote.Text == "" {
+	// A file with no value is parsed as an object. It may be what a failed copy has left.
+	quote := l.root.Position().Quote
+	if l.root.Is(jsonc.Object) && !strings.HasPrefix(quote.Text[quote.From:], "{") {
 		l.report(diag.Errorf(diag.Start(l.Path), "empty-policy", "the policy is empty"), "write {}, or remove the file")
 		return
 	}

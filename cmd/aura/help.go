@@ -82,7 +82,7 @@ func sections() []section {
 			},
 		},
 		{"Check packages", []string{"scan", "sbom"}},
-		{"Control access", []string{"approve", "deny", "permissions", "audit", "token"}},
+		{"Control access", []string{"approve", "deny", "permissions", "policy", "audit", "token"}},
 	}
 }
 

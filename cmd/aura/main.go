@@ -61,6 +61,7 @@ func commands() []command {
 		daemonCommands(),
 		approvalCommands(),
 		permissionCommands(),
+		policyCommands(),
 		ruleCommands(),
 		auditCommands(),
 		loginCommands(),

@@ -125,7 +125,7 @@ func TestReferenceOfFormats(t *testing.T) {
 	for _, format := range []struct {
 		file   string
 		schema []byte
-	}{{"aura.jsonc", schemas.Config()}, {"marketplace.json", schemas.Marketplace()}, {"aura.lock", schemas.Lock()}} {
+	}{{"aura.jsonc", schemas.Config()}, {"marketplace.json", schemas.Marketplace()}, {"aura.lock", schemas.Lock()}, {"policy.jsonc", schemas.Policy()}} {
 		table := fieldTable{root: subschema(format.schema), seen: map[*schema]string{}}
 		if table.root == nil {
 			t.Fatalf("the schema of %s cannot be read", format.file)

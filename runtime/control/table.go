@@ -25,7 +25,7 @@ type Table struct {
 	Secrets      SecretOps
 	Approvals    ApprovalOps
 	Permissions  PermissionOps
-	Policy PolicyOps
+	Policy       PolicyOps
 	Tokens       TokenOps
 	Logins       LoginOps
 	Imports      ImportOps
