@@ -7,6 +7,7 @@ import (
 
 	"aura/runtime/project"
 	"aura/runtime/project/edit"
+	"aura/testdata/npmregistry"
 )
 
 func TestAnUpdateKeepsAPinThatIsStillYoung(t *testing.T) {
@@ -27,6 +28,26 @@ func TestAnUpdateKeepsAPinThatIsStillYoung(t *testing.T) {
 		t.Errorf("the update moved %+v", steps)
 	}
 	w.expectReleases("demo:1.1.0 only:1.0.0")
+}
+
+func TestAnUpdateFillsInWhatAMirrorLacked(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	registry := w.publishDemo()
+	demo := program("demo", "1.0.0")
+	demo.OptionalDependencies["native-sunos"] = "1"
+	registry.Publish(demo)
+	w.write("aura.jsonc", `{"mcp": {"demo": {"use": "npm:demo"}}}`)
+	w.trust()
+	w.lock()
+	if gaps := w.plan().Server("demo").Package.Gaps(); len(gaps) != 1 {
+		t.Fatalf("the lock lacks %v", gaps)
+	}
+	registry.Publish(npmregistry.Package{Name: "native-sunos", Version: "1.0.0", OS: []string{"sunos"}})
+	w.update()
+	if gaps := w.plan().Server("demo").Package.Gaps(); len(gaps) != 0 {
+		t.Errorf("the lock still lacks %v", gaps)
+	}
 }
 
 func TestALockMergeKeepsEachSidesTrees(t *testing.T) {
