@@ -173,7 +173,7 @@ func (h *Host) completeEnv(s *Snapshot, env home.Env) {
 
 // expandServers works out how to start each of the snapshot's servers, and has their secrets masked.
 func (h *Host) expandServers(s *Snapshot, person string) {
-	sources := launch.Sources{Dirs: h.options.Dirs, Stamps: &h.stamps, Person: person}
+	sources := launch.Sources{Dirs: h.options.Dirs, Stamps: &h.stamps, SpecFiles: &h.specFiles, Person: person}
 	s.launches = make(map[string]router.Launch, len(s.Plan.Servers))
 	for _, server := range s.Plan.Servers {
 		spec, err := launch.Expand(server, s.Plan, s.Env, sources)

@@ -19,9 +19,10 @@ import (
 
 // Sources are where an expansion finds what the caller's environment does not hold.
 type Sources struct {
-	Dirs   home.Dirs
-	Stamps *watch.Stamps // may be nil
-	Person string        // the key of the person who has signed in, if one has
+	Dirs      home.Dirs
+	Stamps    *watch.Stamps                 // may be nil
+	SpecFiles *watch.Memo[specfile.Summary] // likewise
+	Person    string                        // the key of the person who has signed in, if one has
 }
 
 // Error says why a server cannot start. It names every placeholder that has no value.
@@ -75,7 +76,7 @@ func Expand(server *resolver.Server, plan *resolver.Plan, env home.Env, sources 
 		spec.Env[DataVariable] = secret.New(x.data())
 		own[DataVariable] = true
 	}
-	watched := x.document()
+	watched := x.document(sources.SpecFiles)
 	watched = append(watched, x.watched()...)
 	stamp, err := sources.Stamps.Of(watched...)
 	if err != nil {
@@ -214,7 +215,7 @@ func (x *expansion) environment() map[string]bool {
 }
 
 // document sets the OpenAPI document, and returns its files as patterns.
-func (x *expansion) document() []string {
+func (x *expansion) document(known specfile.Memo) []string {
 	text := x.spec.Server.Spec
 	if text.Value == "" {
 		return nil
@@ -225,7 +226,7 @@ func (x *expansion) document() []string {
 	}
 	x.spec.Document = x.path(text)
 	patterns := []string{watch.Literal(x.spec.Document)}
-	for _, part := range specfile.Read(x.spec.Document).Parts {
+	for _, part := range specfile.Survey(x.spec.Document, known).Parts {
 		patterns = append(patterns, watch.Literal(part))
 	}
 	return patterns
