@@ -139,3 +139,22 @@ func TestGoingBackToAnAcceptedModeAsksNothing(t *testing.T) {
 	w.permit(`"mode": "auto"`)
 	w.expectPermissions("auto")
 }
+
+func TestALowerLimitActsAtOnceAndAHigherOneWaits(t *testing.T) {
+	w := newWorld(t)
+	limit := func(rate string) { w.permit(`"rules": [{"tool": "db__*", "limit": "` + rate + `"}]`) }
+	limit("10/1m")
+	w.trust()
+	for _, lower := range []string{"10/60s", "5/1m", "10/1h"} {
+		limit(lower)
+		w.expectPermissions("safe", "limit db__*")
+	}
+	for _, higher := range []string{"11/1m", "1/1s", "100/1d"} {
+		limit(higher)
+		w.expectPermissions("safe", "limit db__*", "limit db__*")
+	}
+	w.permit("")
+	w.expectPermissions("safe", "limit db__*")
+	w.contains(w.trust(), "- limit:", "to 10/1m")
+	w.expectPermissions("safe")
+}

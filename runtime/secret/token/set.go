@@ -66,7 +66,8 @@ func (set *Set) load(project string) (map[string]Identity, error) {
 
 // Anonymous returns a set that takes every request to come from one caller, who may read and call.
 func Anonymous(project string) *Set {
-	return &Set{anonymous: &Identity{Name: "anonymous", Project: project, Can: []Capability{Read, Call}}}
+	const name = "anonymous"
+	return &Set{anonymous: &Identity{Name: name, Key: name, Project: project, Can: []Capability{Read, Call}}}
 }
 
 // statInterval is how long the stored tokens are used without checking their file, which spares a busy gateway a stat

@@ -1,0 +1,89 @@
+package gate_test
+
+import (
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"aura/config"
+	"aura/runtime/caller"
+	"aura/runtime/gate"
+)
+
+func limit(tool string, calls int, period time.Duration) config.Rule {
+	return config.Rule{Tool: tool, Action: config.Limit, Rate: config.Rate{Calls: calls, Period: period}}
+}
+
+// callAs makes a call under a checkpoint of its own, as after a reload. Only the client can be asked.
+func (d *desk) callAs(who caller.Caller, tool string, elicit gate.Elicit) <-chan string {
+	checkpoint, tools := d.screen()
+	outcome := make(chan string, 1)
+	ticket, refusal := checkpoint.As(who).Pass(d.t.Context(), gate.Call{Tool: tools[tool], Elicit: elicit, Unattended: true})
+	if refusal != nil {
+		outcome <- refusal.Message
+		return outcome
+	}
+	ticket.Finish([]byte(`{}`), false)
+	outcome <- "ran"
+	return outcome
+}
+
+func TestEveryLimitHoldsAndRefusalsUseNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDesk(t, limit("db__*", 2, time.Minute), limit("db__*", 3, time.Hour), limit("db__*", 3, time.Hour))
+		ann, bob := caller.Caller{Key: "ann"}, caller.Caller{Key: "bob"}
+		d.expect(d.callAs(ann, "write", choosing(gate.No)), "said no")
+		d.expect(d.callAs(ann, "write", choosing(gate.Once)), "ran")
+		d.expect(d.callAs(ann, "read", nil), "ran")
+		for range 5 {
+			d.expect(d.callAs(ann, "read", nil), "Try again in 30s.")
+		}
+		d.expect(d.callAs(ann, "write", nil), "Try again in 30s.")
+		d.expect(d.callAs(bob, "read", nil), "ran")
+
+		time.Sleep(30 * time.Second)
+		d.plan.Permissions.Rules[0].At.Line++
+		d.expect(d.callAs(ann, "read", nil), "ran")
+		d.expect(d.callAs(ann, "read", nil), "Try again in 19m30s.")
+		time.Sleep(19*time.Minute + 30*time.Second)
+		d.expect(d.callAs(ann, "read", nil), "ran")
+	})
+}
+
+func TestAllowancesAreBoundedWithoutLiftingAny(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var rules []config.Rule
+		for i := range 1000 {
+			rules = append(rules, limit("db__read", 1+i, time.Hour))
+		}
+		d := newDesk(t, rules...)
+		checkpoint, tools := d.screen()
+		admit := func(user int) gate.Admission {
+			return checkpoint.As(caller.Caller{Key: fmt.Sprint(user)}).Admit(gate.Call{Tool: tools["read"]})
+		}
+		for user := range 100 {
+			admit(user).Ticket.Finish(nil, false)
+		}
+		if admit(100).Refusal == nil || admit(0).Refusal == nil {
+			t.Fatal("a call ran while 100,000 allowances were in use")
+		}
+		time.Sleep(time.Hour)
+		admit(100).Ticket.Finish(nil, false)
+	})
+}
+
+func TestAnAnswerOfAlwaysIsItsGiversAlone(t *testing.T) {
+	d := newDesk(t)
+	owner, script := caller.Caller{}, caller.Caller{User: "sam", Key: "hash"}
+	person := caller.Caller{User: "sam", Key: "subject", SignedIn: true}
+
+	d.expect(d.callAs(person, "write", choosing(gate.AlwaysServer)), "ran")
+	d.expect(d.callAs(person, "write", nil), "ran")
+	d.expect(d.callAs(script, "write", nil), "approval")
+	d.expect(d.callAs(owner, "write", nil), "approval")
+
+	d.expect(d.callAs(owner, "drop", choosing(gate.AlwaysTool)), "ran")
+	d.expect(d.callAs(script, "drop", nil), "ran")
+	d.expect(d.callAs(caller.Caller{Key: "another", SignedIn: true}, "drop", nil), "approval")
+}
