@@ -50,6 +50,28 @@ func TestAnUpdateFillsInWhatAMirrorLacked(t *testing.T) {
 	}
 }
 
+func TestAnUpdateLowersNoYoungDependency(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	registry := w.publishDemo()
+	young := words("1.1.0")
+	young.Published = time.Now()
+	registry.Publish(young)
+	w.write("aura.jsonc", `{"minimumAge": "0", "mcp": {"demo": {"use": "npm:demo"}}}`)
+	w.trust()
+	w.lock()
+	w.replace("aura.jsonc", `"minimumAge": "0",`, "")
+	if steps := w.update(); len(steps) > 0 {
+		t.Errorf("the update moved %+v", steps)
+	}
+
+	next := program("demo", "1.1.0")
+	next.Dependencies["words"] = "1.0.0"
+	registry.Publish(next)
+	w.update()
+	w.expectReleases("demo:1.1.0") // which itself asks for the lower one
+}
+
 func TestALockMergeKeepsEachSidesTrees(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

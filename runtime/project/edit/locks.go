@@ -11,7 +11,6 @@ import (
 
 	"aura/config"
 	"aura/config/fsys"
-	"aura/marketplace"
 	"aura/marketplace/store"
 	"aura/resolver"
 )
@@ -166,19 +165,29 @@ func (p *Proposal) isAccepted(choice *resolver.Choice) bool {
 	return onlyPins && inEffect && p.drafted.Trusts(choice.Name)
 }
 
-// keepsYoungPin reports whether an update must leave a package's pin, since the releases that are old enough are all
-// below it. One that its registry has withdrawn does move down.
+// keepsYoungPin reports whether an update must leave a pin, since the releases that are old enough would lower its
+// package or a dependency. What a registry has withdrawn does move down.
 func (p *Proposal) keepsYoungPin(ctx context.Context, choice *resolver.Choice, old *resolver.Pin) bool {
-	isPackage := choice.Pin.Marketplace == ""
-	if p.change.Renew == nil || !isPackage || old == nil || old.Use != choice.Pin.Use {
+	if p.change.Renew == nil || old == nil || old.Use != choice.Pin.Use {
 		return false
 	}
-	stillFits := old.Tag == cmp.Or(choice.Range, "latest") || old.Manifest.Within(choice.Range)
 	wanted := *choice.Pin.Manifest.Package
-	tree := p.cache.trees[wanted]
-	isLower := tree != nil && marketplace.Compare(tree.Version, old.Manifest.Version) < 0
-	noneIsOldEnough := errors.Is(p.cache.faults[wanted], store.ErrTooYoung)
-	return stillFits && (isLower || noneIsOldEnough) && p.drafted.StillOffers(ctx, wanted, old.Manifest.Version)
+	stillFits := old.Tag == cmp.Or(choice.Range, "latest") || old.Manifest.Within(choice.Range)
+	if isEntry := choice.Pin.Marketplace != ""; isEntry {
+		stillFits = choice.Pin.WithTree(old.Tree).Equal(old) // an entry's new release never waits
+	}
+	if !stillFits {
+		return false
+	}
+	if errors.Is(p.cache.faults[wanted], store.ErrTooYoung) {
+		return old.Tree != nil && p.drafted.StillOffers(ctx, wanted, old.Tree.Version)
+	}
+	young := p.drafted.LoweredByAge(ctx, wanted, old.Tree, p.cache.trees[wanted])
+	if young != "" && p.drafted.Progress != nil {
+		const format = `Kept the pin of %s: an update would lower %s, which is younger than "minimumAge"`
+		p.drafted.Progress(fmt.Sprintf(format, choice.Name, young))
+	}
+	return young != ""
 }
 
 // editLock adds the picked choices to a group's pins, and records a write if the lock then differs.
