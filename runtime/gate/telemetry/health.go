@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,8 +17,12 @@ import (
 	"aura/runtime/secret"
 )
 
-// slowExport is how long an export may take before it counts as trouble. The SDK goes on retrying it.
-const slowExport = 3 * time.Second
+const (
+	// slowExport is how long an export may take before it counts as trouble. It goes on, for 30 s in all.
+	slowExport = 3 * time.Second
+	// redialWait is the pause between attempts to connect.
+	redialWait = time.Second
+)
 
 // signal is one of the two things that a collector is sent.
 type signal int
@@ -127,11 +132,28 @@ func (w watchedLogs) Export(ctx context.Context, records []sdklog.Record) error 
 		return nil
 	}
 	w.health.queued.Add(-count)
-	sent := w.health.watch(ctx, logsSignal, func(ctx context.Context) error { return w.Exporter.Export(ctx, records) })
+	sent := w.health.watch(ctx, logsSignal, func(ctx context.Context) error { return w.redial(ctx, records) })
 	if !sent {
 		w.health.lost.Add(count)
 	}
 	return nil
+}
+
+// redial exports until a connection is made or ctx ends. The SDK does that for spans, but gives logs up at once, so
+// that a collector's restart would lose them.
+func (w watchedLogs) redial(ctx context.Context, records []sdklog.Record) error {
+	for {
+		err := w.Exporter.Export(ctx, records)
+		if failure, ok := errors.AsType[*net.OpError](err); !ok || failure.Op != "dial" {
+			return err
+		}
+		w.health.report(logsSignal, err)
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(redialWait):
+		}
+	}
 }
 
 // countedLogs drops a record that the queue has no room for, since the SDK would drop one without counting it.
