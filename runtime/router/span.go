@@ -31,7 +31,7 @@ func (s *Session) startSpan(m *wire.Message, out Stream) *telemetry.Span {
 	default:
 		return nil
 	}
-	request := telemetry.Request{Method: m.Method, ID: string(m.ID), Client: s.Name(), Meta: m.Meta, Began: time.Now()}
+	request := telemetry.Request{Method: m.Method, ID: string(m.ID), Meta: m.Meta, Began: time.Now()}
 	request.User = s.options.Caller.User
 	if m.ID.Kind() == '"' {
 		request.ID = wire.Text(m.ID)

@@ -41,7 +41,7 @@ func BenchmarkCall(b *testing.B) {
 		pool := telemetry.NewPool(telemetry.Options{Masker: secret.NewMasker(), Log: slog.New(slog.DiscardHandler)})
 		exporter := pool.Exporter([]telemetry.Destination{destination})
 		for range calls {
-			span := exporter.Start(telemetry.Request{Method: wire.CallTool, ID: "7", Client: record.Client, Began: time.Now()})
+			span := exporter.Start(telemetry.Request{Method: wire.CallTool, ID: "7", Began: time.Now()})
 			span.Target(record.Server, record.Tool)
 			span.Inject(nil)
 			span.Recorded(&record)

@@ -34,7 +34,10 @@ func newUser(t *testing.T, env ...string) *rig.Rig {
 
 // sendTo names a collector in the global file, with further members.
 func sendTo(u *rig.Rig, endpoint, more string) {
-	u.Write(filepath.Join(u.Dirs().Config, "aura.jsonc"), fmt.Sprintf(`{"telemetry":{"endpoint":%q,%s}}`, endpoint, more))
+	u.Write(
+		filepath.Join(u.Dirs().Config, "aura.jsonc"),
+		fmt.Sprintf(`{"telemetry":{"endpoint":%q,%s}}`, endpoint, more),
+	)
 }
 
 func connect(u *rig.Rig) *rawclient.Client {
@@ -158,7 +161,7 @@ func TestOnlyFilesSteerTheDaemon(t *testing.T) {
 			return c.text() != ""
 		})
 		span := c.span("tools/call db__echo")
-		span.Attributes.has(t, "aura.decision", "allow")
+		span.Attributes.has(t, "aura.server", "db")
 		c.logOf(span).resource.has(t, "service.name", "aura")
 	}
 

@@ -38,7 +38,7 @@ func TestNothingLoosensThePolicy(t *testing.T) {
 	client.Call("db__echo", `{"text":"private words"}`, parentMeta)
 
 	span := company.span("tools/call db__echo")
-	span.Attributes.has(t, "aura.decision", "allow")
+	span.Attributes.has(t, "aura.server", "db")
 	company.logOf(span)
 	holds(t, own.logOf(span).Attributes.get("gen_ai.tool.call.arguments"), "private words")
 	gateway.logOf(span)

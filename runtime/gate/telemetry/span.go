@@ -55,7 +55,6 @@ const (
 type Request struct {
 	Method string
 	ID     string      // JSON-RPC's
-	Client string      // as the audit shows it
 	User   string      // empty for whoever runs this process
 	Meta   wire.Object // of its params
 	Header http.Header // nil unless it came over HTTP
@@ -112,12 +111,12 @@ func (e *Exporter) Start(r Request) *Span {
 	return s
 }
 
+// requestAttributes leaves to the log what the conventions do not ask of a span: each attribute costs every call.
 func requestAttributes(r Request) []attribute.KeyValue {
-	const usualCount = 12
+	const usualCount = 6
 	attributes := append(
 		make([]attribute.KeyValue, 0, usualCount),
 		methodKey.String(r.Method),
-		clientKey.String(text(r.Client, nameCut)),
 		userName(r.User),
 	)
 	if r.ID != "" {
@@ -148,7 +147,7 @@ func (s *Span) Target(server, name string) {
 	}
 }
 
-// Recorded sends the call's audit record as a log, and notes its decision in the span. It is an [audit.Observer].
+// Recorded sends the call's audit record as a log, and notes a refusal in the span. It is an [audit.Observer].
 func (s *Span) Recorded(record *audit.Record) {
 	var content []attribute.KeyValue
 	entry := newEntry(record)
@@ -166,7 +165,9 @@ func (s *Span) Recorded(record *audit.Record) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.content = content
-	s.attributes = append(s.attributes, decisionKey.String(string(record.Decision)))
+	if record.Decision == audit.Deny {
+		s.attributes = append(s.attributes, decisionKey.String(string(audit.Deny)))
+	}
 	if s.target == "" {
 		s.attributes = append(s.attributes, convention{}.AttrGenAIToolName(text(record.Tool, nameCut)))
 	}
@@ -208,7 +209,7 @@ func (e *Exporter) Operations(header http.Header) audit.Observer {
 		return nil
 	}
 	return func(record *audit.Record) {
-		request := Request{Method: wire.CallTool, Client: record.Client, User: record.User, Header: header}
+		request := Request{Method: wire.CallTool, User: record.User, Header: header}
 		request.Began = record.Time
 		s := e.Start(request)
 		if s == nil {

@@ -30,7 +30,11 @@ func TestCollectorThatIsDownIsCaughtUpWith(t *testing.T) {
 
 	c := startCollectorAt(t, address)
 	c.logOf(c.span("tools/call db__echo"))
-	harness.Eventually(t, "status to be quiet", func() bool { return !strings.Contains(u.Run("status", "--json"), trouble) })
+	harness.Eventually(
+		t,
+		"status to be quiet",
+		func() bool { return !strings.Contains(u.Run("status", "--json"), trouble) },
+	)
 }
 
 func TestRefusalIsSaidOnceWithoutCredentials(t *testing.T) {
@@ -87,4 +91,3 @@ func TestHungCollectorHoldsNothingUp(t *testing.T) {
 	}
 	holds(t, strings.Join(exporter.Problems(), "\n"), "of the audit's records")
 }
-
