@@ -22,6 +22,7 @@ var _ = section("startup", "What every command pays to start", func(b *bench) {
 		{"all packages", `\S`},
 		{"jsonschema/v5, which checks configs", `jsonschema/v5`},
 		{"jsonschema/v6, which mcp-go's server imports", `jsonschema/v6`},
+		{"OpenTelemetry, with protobuf and gRPC", `opentelemetry|protobuf|grpc|genproto|go-logr`},
 		{"what only the built-in servers and OpenAPI use", `builtin|openapi|blevesearch|Roaring|bitset|snappy|json-iterator|pdfium|wazero|encoding/gob|yaml|x/net/html|x/text/encoding/`},
 	} {
 		line := regexp.MustCompile(`(?m)^init \S*(?:` + group.packages + `)\S* @\S+ ms, (\S+) ms clock, (\d+) bytes`)

@@ -38,15 +38,14 @@ var _ = section("telemetry", "Exporting to OpenTelemetry", func(b *bench) {
 	for _, c := range r.contenders[1:] {
 		share := rate[c] / rate[off]
 		work := fmt.Sprintf("calls a second over HTTP, %d clients, %s", concurrentClients, c.name)
-		b.target(
-			work,
-			"at least 0.85x with it off",
-			fmt.Sprintf("%.0f, %.2fx of %.0f", rate[c], share, rate[off]),
-			share >= 0.85,
-		)
+		measured := fmt.Sprintf("%.0f, %.2fx of %.0f", rate[c], share, rate[off])
+		b.target(work, "at least 0.85x with it off", measured, share >= 0.85)
 	}
-	missed := strings.Contains(exporting.run("status", "--json"), "telemetry to")
-	b.target("records dropped at that rate", "none", map[bool]string{true: "some", false: "none"}[missed], !missed)
+	dropped := "none"
+	if strings.Contains(exporting.run("status", "--json"), "has missed") {
+		dropped = "some"
+	}
+	b.target("records dropped at that rate", "none", dropped, dropped == "none")
 	if _, private := memory(down.pid); private > 0 {
 		b.info("the daemon's private memory, with the collector down and its queues full", private.String())
 	}

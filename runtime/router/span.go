@@ -22,13 +22,13 @@ type OverHTTP interface {
 
 // startSpan returns the span of a request of a kind that servers answer. It is nil while telemetry is off.
 func (s *Session) startSpan(m *wire.Message, out Stream) *telemetry.Span {
-	exporter := s.setup.Load().Telemetry
-	if exporter == nil {
-		return nil
-	}
 	switch m.Method {
 	case wire.CallTool, wire.GetPrompt, wire.ReadResource, wire.Complete:
 	default:
+		return nil
+	}
+	exporter := s.setup.Load().Telemetry
+	if exporter == nil {
 		return nil
 	}
 	request := telemetry.Request{Method: m.Method, ID: string(m.ID), Meta: m.Meta, Began: time.Now()}

@@ -185,11 +185,11 @@ func TestServeHTTPTakesVariables(t *testing.T) {
 	web := rawclient.NewHTTP(t, server.Origin(), token).With("traceparent", sampled)
 	seen := web.Call("db__raw", "").Is(200)
 	web.At("/api/v1/call").Post(`{"tool":"db__echo"}`).Is(200)
-	web.At("/api/v1/status").Post(`{}`).Is(200)
+	web.At("/api/v1/overview").Post(`{}`).Is(200)
 	server.Terminate() // which sends what is queued
 	server.Wait()
 
-	for _, name := range []string{"db__raw", "db__echo", "status"} {
+	for _, name := range []string{"db__raw", "db__echo", "overview"} {
 		span := c.span("tools/call " + name)
 		joinsClient(t, span)
 		span.Attributes.has(t, "user.name", "robot")

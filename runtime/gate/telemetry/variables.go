@@ -95,10 +95,8 @@ func endpointOf(signal string) (string, error) {
 	}
 	isWeb := strings.HasPrefix(endpoint, "http://") || strings.HasPrefix(endpoint, "https://")
 	if !isWeb || hostOf(endpoint) == "" {
-		return "", fmt.Errorf(
-			"%s is not an http or https address; write it in full, such as http://collector:4318",
-			name,
-		)
+		const refusal = "%s is not an http or https address; write it in full, such as http://collector:4318"
+		return "", fmt.Errorf(refusal, name)
 	}
 	if name, protocol := otlpVariable(signal, "PROTOCOL"); protocol != "" && protocol != "http/protobuf" {
 		const refusal = "%s is %q, and aura sends only http/protobuf; use the collector's HTTP port, usually 4318"
