@@ -26,6 +26,7 @@ func BenchmarkPass(b *testing.B) {
 		{"no rules", "auto", ""},
 		{"100 rules, 10 for this tool", "auto", workload.HundredRules(10)},
 		{"100 rules, all for this tool", "auto", workload.HundredRules(100)},
+		{"100 rules and a limit", "auto", `{"tool":"db__*","limit":"1000000/1s"},` + workload.HundredRules(10)},
 		{"100 rules and a remembered approval", "safe", workload.HundredRules(10)},
 	} {
 		b.Run(each.name, func(b *testing.B) {
