@@ -64,7 +64,7 @@ func (m *Manifest) RunsSame(other *Manifest) bool {
 		return a.Name == b.Name && a.Default == b.Default && a.Flag == b.Flag && a.Format == b.Format
 	}
 	textOf := func(m *Manifest) []string {
-		words := []string{string(m.Kind), m.Command, m.Cwd, m.URL, m.Builtin, m.Prompt}
+		words := []string{m.Name, string(m.Kind), m.Command, m.Cwd, m.URL, m.Builtin, m.Prompt}
 		for _, name := range sortedKeys(m.Environment) {
 			words = append(words, name+"="+m.Environment[name])
 		}

@@ -131,7 +131,7 @@ func (r RuleGrant) rate() config.Rate {
 }
 
 func looseness(mode config.Mode) int {
-	return slices.Index([]config.Mode{config.ModeAsk, config.ModeSafe, config.ModeAuto}, cmp.Or(mode, config.ModeSafe))
+	return cmp.Or(mode, config.ModeSafe).Looseness()
 }
 
 // A policyFile is the permissions of one project or personal file, which may since have been deleted.

@@ -45,7 +45,11 @@ func showPermissions(c *invocation) error {
 	case c.wantsJSON():
 		return c.printJSON(permissions)
 	}
-	c.printf("mode: %s\n", c.paint(bold, string(permissions.Mode)))
+	mode := c.paint(bold, string(permissions.Mode))
+	if permissions.LoosestMode == permissions.Mode {
+		mode += ", the loosest that the policy allows"
+	}
+	c.printf("mode: %s\n", mode)
 	var rows [][]string
 	for _, tool := range permissions.Tools {
 		rows = append(rows, []string{tool.Name, string(tool.Action), c.ruleText(tool.Rule, tool.Reason)})

@@ -20,6 +20,9 @@ func showStatus(c *invocation) error {
 		return c.printJSON(status)
 	}
 	c.printf("project  %s", cmp.Or(status.Project, "none"))
+	if status.Policy != "" {
+		c.printf("policy   %s", status.Policy)
+	}
 	if d := status.Daemon; d == nil {
 		c.printf("daemon   not running")
 	} else {

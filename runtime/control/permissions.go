@@ -64,10 +64,12 @@ type ToolPermission struct {
 
 // Permissions are all that decides a project's calls.
 type Permissions struct {
-	Mode      config.Mode      `json:"mode"`
-	Tools     []ToolPermission `json:"tools"` // those that are hidden or withheld too
-	Approvals []Remembered     `json:"approvals"`
-	Warnings  []string         `json:"warnings,omitempty"` // why tools are missing, or the files are not what holds
+	Mode config.Mode `json:"mode"`
+	// LoosestMode is the administrator's limit on Mode, if the policy sets one.
+	LoosestMode config.Mode      `json:"loosestMode,omitzero"`
+	Tools       []ToolPermission `json:"tools"` // those that are hidden or withheld too
+	Approvals   []Remembered     `json:"approvals"`
+	Warnings    []string         `json:"warnings,omitempty"` // why tools are missing, or the files are not what holds
 }
 
 // screened is a project's tools as the gate sees them.
@@ -113,7 +115,7 @@ func (s permissionService) Permissions(ctx context.Context, caller Caller, _ str
 	if err != nil {
 		return Permissions{}, err
 	}
-	out := Permissions{Mode: found.checkpoint.Mode(), Warnings: found.warnings}
+	out := Permissions{Mode: found.checkpoint.Mode(), LoosestMode: found.checkpoint.LoosestMode(), Warnings: found.warnings}
 	for _, tool := range found.tools {
 		out.Tools = append(out.Tools, ToolPermission{found.checkpoint.Usual(tool), tool.Served, tool.Server})
 	}

@@ -99,7 +99,7 @@ func (c *Checkpoint) Admit(call Call) Admission {
 		return c.beginWithin(verdict.Limits, &record)
 	case outcome.Action == config.Deny:
 		return c.refuse(&record, denial(tool, outcome, verdict.Doubt), 0)
-	case call.Yes:
+	case call.Yes && outcome.Policy == "":
 		record.Answer = answeredByFlag
 		return c.beginWithin(verdict.Limits, &record)
 	}
@@ -113,7 +113,8 @@ func (c *Checkpoint) Admit(call Call) Admission {
 		limits:     verdict.Limits,
 		current:    call.Current,
 		reason:     outcome.Reason,
-		explicit:   verdict.Rule != nil || verdict.Sensitive,
+		explicit:   verdict.Rule != nil || verdict.Sensitive || outcome.Policy != "",
+		policy:     outcome.Policy,
 		sensitive:  verdict.Sensitive,
 		elicit:     call.Elicit,
 		unattended: call.Unattended,

@@ -20,8 +20,9 @@ type question struct {
 	current    func() *Tool
 	limits     []*policy.Rule
 	reason     string
-	explicit   bool // a rule asks, so no answer is remembered
-	sensitive  bool // it asks because of a file that it names, and is explicit too
+	explicit   bool   // a rule asks, so no answer is remembered
+	sensitive  bool   // it asks because of a file that it names, and is explicit too
+	policy     string // as in Outcome; such a question is explicit too
 	elicit     Elicit
 	unattended bool
 }

@@ -30,7 +30,7 @@ type Checkpoint struct {
 	observer audit.Observer // may be nil
 }
 
-// Checkpoint compiles the plan's rules. AURA_MODE in env replaces the plan's mode.
+// Checkpoint compiles the plan's rules. AURA_MODE in env replaces the plan's mode, within what the policy allows.
 // With CI set, nothing waits for a person.
 func (g *Gate) Checkpoint(plan *resolver.Plan, env home.Env) *Checkpoint {
 	if plan == nil {
@@ -54,7 +54,7 @@ func (g *Gate) Checkpoint(plan *resolver.Plan, env home.Env) *Checkpoint {
 		permissions.Mode = config.ModeAsk // a typing mistake must not loosen anything
 		c.badMode = env["AURA_MODE"]
 	}
-	c.policy = policy.Compile(permissions, config.Values{
+	c.policy = policy.Compile(plan.Policy.Tighten(permissions), config.Values{
 		Project: plan.Folder,
 		Home:    env["HOME"],
 		Env: func(name string) (string, bool) {
@@ -96,6 +96,8 @@ type Outcome struct {
 	Action config.Action `json:"action"`
 	Rule   string        `json:"rule"`             // the rule, approval or mode behind it
 	Reason string        `json:"reason,omitempty"` // the rule's own
+	// Policy is the file and line of the administrator's policy that decides it, which no user can change.
+	Policy string `json:"policy,omitzero"`
 	// Unless lists the rules on arguments that can give another outcome.
 	Unless []string `json:"unless,omitempty"`
 	// Limits lists the rate limits that the call counts against.
@@ -132,15 +134,16 @@ func (c *Checkpoint) Usual(tool *Tool) Outcome {
 }
 
 func (c *Checkpoint) outcome(tool *Tool, verdict policy.Verdict) Outcome {
-	mayBeRemembered := verdict.Action == config.Ask && !verdict.Sensitive
+	fixedAt := c.fixedAt(verdict)
+	mayBeRemembered := verdict.Action == config.Ask && !verdict.Sensitive && fixedAt == ""
 	switch {
 	case verdict.Action != config.Deny && tool.Withheld != "":
 		return Outcome{Action: config.Deny, Rule: "withheld", Reason: tool.Withheld}
 	case verdict.Rule != nil:
-		return Outcome{Action: verdict.Action, Rule: verdict.Why(), Reason: verdict.Rule.Reason}
+		return Outcome{Action: verdict.Action, Rule: verdict.Why(), Reason: verdict.Rule.Reason, Policy: fixedAt}
 	case mayBeRemembered && c.gate.remembered.covers(c.user, tool.owner.Value(), tool.Name):
 		return Outcome{Action: config.Allow, Rule: "remembered approval"}
 	default:
-		return Outcome{Action: verdict.Action, Rule: verdict.Why()}
+		return Outcome{Action: verdict.Action, Rule: verdict.Why(), Policy: fixedAt}
 	}
 }

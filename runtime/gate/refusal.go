@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"aura/config"
 	"aura/config/diag"
 	"aura/runtime/gate/audit"
 )
@@ -15,6 +16,9 @@ func denial(tool *Tool, outcome Outcome, doubt string) string {
 		return fmt.Sprintf("aura withholds %s: %s.", tool.Served, tool.Withheld)
 	}
 	message := "aura denied this call to " + tool.Served
+	if outcome.Policy != "" {
+		message += " by the administrator's policy at " + outcome.Policy
+	}
 	if outcome.Reason != "" {
 		message += ": " + outcome.Reason
 	}
@@ -72,6 +76,9 @@ func (c *Checkpoint) remedies(q *question) (stopAsking, settings string) {
 	switch {
 	case q.tool == nil:
 		return "", "This needs a person whatever AURA_MODE is; the user can do it with the aura command."
+	case q.policy != "":
+		stopAsking = "The administrator's policy at " + q.policy + " has a person approve it each time."
+		return stopAsking, stopAsking + " No setting or flag answers for them."
 	case q.sensitive:
 		stopAsking = "It " + q.record.Rule +
 			`, which asks every time, unless an allow under "permissions" in aura.jsonc names that path.`
@@ -85,5 +92,8 @@ func (c *Checkpoint) remedies(q *question) (stopAsking, settings string) {
 	}
 	stopAsking = "To stop being asked, the user can run `aura permissions allow " + q.record.Tool +
 		"`, or use Permissions in `aura ui`."
+	if c.LoosestMode() == config.ModeSafe { // AURA_MODE cannot go beyond it
+		return stopAsking, fmt.Sprintf(`Allow %q under "permissions" in aura.jsonc.`, q.record.Tool)
+	}
 	return stopAsking, fmt.Sprintf(`Set AURA_MODE=auto, or allow %q under "permissions" in aura.jsonc.`, q.record.Tool)
 }

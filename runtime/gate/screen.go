@@ -75,6 +75,7 @@ func (c *Checkpoint) rulingFor(server *resolver.Server, offer Offer, place *poli
 		(offer.Relays || server.Marks.Reads(offer.Name, readOnly(offer.Definition)))
 	return c.policy.For(policy.Tool{
 		Server:   server.Name,
+		Entry:    entryName(server),
 		Name:     offer.Name,
 		Full:     cmp.Or(offer.Full, offer.Served),
 		Served:   offer.Served,

@@ -23,7 +23,8 @@ import (
 
 // Status is one folder's servers, and what is amiss there.
 type Status struct {
-	Project     string                     `json:"project"` // empty outside any
+	Project     string                     `json:"project"`         // empty outside any
+	Policy      string                     `json:"policy,omitzero"` // the administrator's file, if one is in force
 	Servers     []Server                   `json:"servers"`
 	Clients     []Connected                `json:"clients"`
 	Variables   map[string]shellenv.Origin `json:"variables"`        // the caller's PATH, and each variable that the config names
@@ -68,6 +69,9 @@ func (h *Host) StatusOf(s *Snapshot) Status {
 		Diagnostics: slices.Concat(s.Diagnostics, h.Misspelt(s)),
 		Notices:     append(slices.Clip(s.Notices), s.Telemetry.Problems()...),
 		Stale:       s.Problem != nil && s.Project != nil,
+	}
+	if s.Plan.Policy != nil {
+		status.Policy = s.Plan.Policy.Path
 	}
 	_, inDiagnostics := errors.AsType[*diag.Failure](s.Problem)
 	if s.Problem != nil && !inDiagnostics {

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"aura/config"
 )
 
 const (
@@ -73,4 +75,9 @@ func literalPrefix(glob string) string {
 		return glob[:at]
 	}
 	return glob
+}
+
+// namesEntryOf reports whether an administrator's rule names a tool by its entry, since users choose servers' names.
+func (r *Rule) namesEntryOf(tool Tool) bool {
+	return r.Scope == config.Administrator && tool.Entry != "" && r.name.match(tool.Entry+separator+tool.Name)
 }

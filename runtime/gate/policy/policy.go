@@ -130,6 +130,7 @@ func appendNew(list []string, item string) []string {
 // Tool is what rules can know about a tool.
 type Tool struct {
 	Server   string
+	Entry    string // the marketplace entry that the server uses, if any
 	Name     string // as the server gives it
 	Full     string // after rename and prefix
 	Served   string // Full, made safe and short
@@ -174,7 +175,7 @@ func (p *Policy) For(tool Tool) Ruling {
 		} else if rule.testsPath() {
 			names = onPath[rule.Action]
 		}
-		if slices.ContainsFunc(names, rule.name.match) {
+		if slices.ContainsFunc(names, rule.name.match) || rule.namesEntryOf(tool) {
 			ruling.rules = append(ruling.rules, rule)
 		}
 	}
