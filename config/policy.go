@@ -85,6 +85,8 @@ func policyOf(layer *Layer) *Policy {
 	}
 	if p.Broken() {
 		p.Mode = ModeAsk // aura's own tools are still served, and a rule about them may be what cannot be read
+		mayBeFaulty := func(rule Rule) bool { return rule.Action != Deny || len(rule.When) > 0 }
+		p.Rules = slices.DeleteFunc(p.Rules, mayBeFaulty)
 	}
 	return p
 }

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"aura/config"
@@ -10,6 +11,7 @@ import (
 	"aura/config/diag"
 	"aura/config/network"
 	"aura/runtime/gate/policy"
+	"aura/runtime/project"
 	"aura/runtime/project/edit"
 )
 
@@ -100,6 +102,17 @@ func (e *Examination) policy(current *config.Policy) {
 	case current != nil:
 		e.addf(Fine, "policy", "%s is in force; `aura policy` shows it", current.Path)
 	}
+}
+
+// overruled lists what a file states that has no effect under the policy.
+func overruled(p *project.Project, file string) []string {
+	var warnings []string
+	for _, d := range p.Diagnostics {
+		if d.Code == config.RefusalCode && d.Severity == diag.Warning && d.File == file {
+			warnings = append(warnings, fmt.Sprintf("%s: %s", d.Position, d.Message))
+		}
+	}
+	return warnings
 }
 
 // checkMayTry refuses to run the servers and scripts of a folder of entries where the policy limits what may run.

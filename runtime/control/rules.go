@@ -59,6 +59,7 @@ func (s permissionService) SetPermission(
 	}
 	if after.Plan != nil {
 		out.Warnings = append(stricterRules(after.Plan, in), misspellings(after, in.Tool)...)
+		out.Warnings = append(out.Warnings, overruled(after, out.File)...)
 	}
 	return out, nil
 }
@@ -67,7 +68,7 @@ func (s permissionService) SetPermission(
 func stricterRules(plan *resolver.Plan, in SetPermissionInput) []string {
 	strictness := []config.Action{config.Allow, config.Ask, config.Deny}
 	var warnings []string
-	for _, rule := range plan.Permissions.Rules {
+	for _, rule := range plan.Policy.Tighten(plan.Permissions).Rules {
 		stricter := slices.Index(strictness, rule.Action) > slices.Index(strictness, in.Action)
 		covers := rule.Tool == in.Tool || policy.MatchName(rule.Tool, in.Tool)
 		if stricter && covers && len(rule.When) == 0 {
@@ -170,6 +171,7 @@ func (s permissionService) SetMode(ctx context.Context, caller Caller, in SetMod
 	if err != nil {
 		return out, err
 	}
+	out.Warnings = overruled(after, out.File)
 	if stated := after.Config.Permissions; stated.Mode != "" && stated.Mode != in.Mode {
 		out.Warnings = append(
 			out.Warnings,

@@ -180,7 +180,7 @@ func (p *Policy) For(tool Tool) Ruling {
 		}
 	}
 	for _, limit := range p.limits {
-		if slices.ContainsFunc(all, limit.name.match) {
+		if slices.ContainsFunc(all, limit.name.match) || limit.namesEntryOf(tool) {
 			ruling.limits = append(ruling.limits, limit)
 		}
 	}

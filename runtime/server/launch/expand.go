@@ -55,6 +55,7 @@ func Expand(server *resolver.Server, plan *resolver.Plan, env home.Env, sources 
 		Project: server.Cwd.Dir,
 		Owner:   Owner(server, plan),
 		Caller:  &Caller{Plan: plan, Env: env},
+		Policy:  plan.Policy,
 	}
 	if server.Scope == config.Global {
 		spec.Project = plan.Folder
@@ -84,6 +85,7 @@ func Expand(server *resolver.Server, plan *resolver.Plan, env home.Env, sources 
 	}
 	spec.Watch = append(spec.Watch, watched...)
 
+	x.enforce()
 	if len(x.faults) > 0 {
 		return nil, &Error{Faults: x.faults, Watch: spec.Watch}
 	}
@@ -198,6 +200,7 @@ func (x *expansion) environment() map[string]bool {
 		variables, err := config.ReadEnvFile(path)
 		x.fail(err)
 		for name, value := range variables {
+			x.fail(x.spec.Server.CheckVariable(x.spec.Policy, name))
 			x.hideIfSensitive(name, value)
 			x.spec.Env[name] = secret.New(value)
 			own[name] = true
