@@ -22,12 +22,15 @@ type Origin struct {
 // and without what null removed.
 func (c *Config) Tree() *jsonc.Node { return copyTree(c.merged, false) }
 
-// MaskedTree is Tree as a model may see it: with *** for each secret that is written out,
-// and of the permissions only the mode.
+// MaskedTree is Tree as a model may see it: with *** for each secret that is written out
+// and for the collector's headers, and of the permissions only the mode.
 func (c *Config) MaskedTree() *jsonc.Node {
 	tree := c.Tree()
 	for _, entry := range tree.Get("mcp").Members() {
 		replaceSecrets(entry, func(string, string) string { return "***" })
+	}
+	for _, header := range tree.Get("telemetry", "headers").Members() {
+		header.Text = "***"
 	}
 	if permissions := tree.Get("permissions"); permissions != nil {
 		hidden := func(n *jsonc.Node) bool { return n.Name() != "mode" }

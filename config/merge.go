@@ -57,7 +57,7 @@ func mergeSection(merged, section *jsonc.Node, scope Scope) {
 		if allowed && lower.Str() != "required" {
 			merged.Put(section)
 		}
-	case "marketplaces", "toolsets", "roles", "requires", "minimumAge", "maxResult":
+	case "marketplaces", "toolsets", "roles", "requires", "minimumAge", "maxResult", "telemetry":
 		merged.Put(mergeValue(lower, section))
 	}
 }
