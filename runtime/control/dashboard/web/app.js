@@ -4,6 +4,7 @@ import { activityPage } from "./activity.js";
 import { call, daemon, follow, live, signIn } from "./api.js";
 import { approvalTray } from "./approvals.js";
 import { fill, h } from "./dom.js";
+import { guardPresses } from "./guard.js";
 import { icon } from "./icons.js";
 import { marketplacePage } from "./marketplace.js";
 import { empty, toasts } from "./parts.js";
@@ -127,6 +128,7 @@ function showDashboard() {
 }
 
 document.documentElement.dataset.theme = localStorage.getItem("aura.theme") ?? "";
+guardPresses();
 daemon.addEventListener("ended", showSignedOut);
 // A new link pasted into this tab changes only the fragment, which loads nothing.
 addEventListener("hashchange", () => location.hash.startsWith("#code=") && location.reload());

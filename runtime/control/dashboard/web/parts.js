@@ -80,10 +80,12 @@ export async function busy(pressed, work, fail = (error) => toast(error.message,
 /**
  * @param {string} label
  * @param {() => unknown} work
- * @param {{look?: string, symbol?: Parameters<typeof icon>[0]}} [options]
+ * @param {{look?: string, symbol?: Parameters<typeof icon>[0], name?: string}} [options]
+ *   name: for a button in a row, its label and what it acts on, so that the focus never passes to another row's
  */
-export function button(label, work, { look, symbol } = {}) {
-  const made = h("button", { type: "button", class: look, "data-key": label }, symbol && icon(symbol), label);
+export function button(label, work, { look, symbol, name } = {}) {
+  const attributes = { type: "button", class: look, "data-key": name ?? label, "aria-label": name };
+  const made = h("button", attributes, symbol && icon(symbol), label);
   made.addEventListener("click", () => busy(made, work));
   return made;
 }
