@@ -174,7 +174,8 @@ func TestTwoPeopleOfOneNameShareNothing(t *testing.T) {
 	first.Session().Call("db__cwd", "").Is(ok, "!rate limit")
 	signIn("1").Session().Call("db__cwd", "").Is(ok, "Try again in", `"aura/retryAfterSeconds":1`)
 	records := r.Audit()
-	if last := records[len(records)-1]; last.Decision != audit.Deny || !strings.HasPrefix(last.Rule, "limit db__cwd to 2/1h") {
+	last := records[len(records)-1]
+	if last.Decision != audit.Deny || !strings.HasPrefix(last.Rule, "limit db__cwd to 2/1h") {
 		t.Errorf("the audit has %+v", last)
 	}
 	second.Call("db__cwd", "").Is(ok, "!rate limit")

@@ -19,7 +19,8 @@ func limit(tool string, calls int, period time.Duration) config.Rule {
 func (d *desk) callAs(who caller.Caller, tool string, elicit gate.Elicit) <-chan string {
 	checkpoint, tools := d.screen()
 	outcome := make(chan string, 1)
-	ticket, refusal := checkpoint.As(who).Pass(d.t.Context(), gate.Call{Tool: tools[tool], Elicit: elicit, Unattended: true})
+	call := gate.Call{Tool: tools[tool], Elicit: elicit, Unattended: true}
+	ticket, refusal := checkpoint.As(who).Pass(d.t.Context(), call)
 	if refusal != nil {
 		outcome <- refusal.Message
 		return outcome
