@@ -88,3 +88,11 @@ func TestAnAnswerOfAlwaysIsItsGiversAlone(t *testing.T) {
 	d.expect(d.callAs(script, "drop", nil), "ran")
 	d.expect(d.callAs(caller.Caller{Key: "another", SignedIn: true}, "drop", nil), "approval")
 }
+
+func TestNothingLoosensThePolicysLimit(t *testing.T) {
+	d := newDesk(t, limit("db__read", 100, time.Hour), config.Rule{Tool: "db__read", Action: config.Allow})
+	d.env["AURA_MODE"] = "auto"
+	d.plan.Policy = &config.Policy{Rules: []config.Rule{limit("read", 1, time.Hour)}}
+	d.expect(d.start(t.Context(), "read", gate.Call{Client: "one"}), "ran")
+	d.expect(d.start(t.Context(), "read", gate.Call{Client: "another", Yes: true}), "rate limit")
+}
