@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"aura/config"
 	"aura/runtime/gate/audit"
 	"aura/runtime/gate/policy"
 )
@@ -121,6 +122,9 @@ func (c *Checkpoint) shortOf(limits []*policy.Rule) shortfall {
 func (c *Checkpoint) refuseOver(short shortfall, record *audit.Call) Admission {
 	record.Rule = short.limit.Label
 	message := fmt.Sprintf("This call to %s is over a rate limit", record.Tool)
+	if short.limit.Scope == config.Administrator {
+		message += fmt.Sprintf(" of the administrator's policy at %s:%d", short.limit.At.File, short.limit.At.Line)
+	}
 	if short.limit.Reason != "" {
 		message += ": " + short.limit.Reason
 	}

@@ -92,7 +92,10 @@ func TestAnAnswerOfAlwaysIsItsGiversAlone(t *testing.T) {
 func TestNothingLoosensThePolicysLimit(t *testing.T) {
 	d := newDesk(t, limit("db__read", 100, time.Hour), config.Rule{Tool: "db__read", Action: config.Allow})
 	d.env["AURA_MODE"] = "auto"
-	d.plan.Policy = &config.Policy{Rules: []config.Rule{limit("read", 1, time.Hour)}}
+	fixed := limit("read", 1, time.Hour)
+	fixed.Scope = config.Administrator
+	fixed.At = config.Position{File: "policy.jsonc", Line: 3}
+	d.plan.Policy = &config.Policy{Rules: []config.Rule{fixed}}
 	d.expect(d.start(t.Context(), "read", gate.Call{Client: "one"}), "ran")
-	d.expect(d.start(t.Context(), "read", gate.Call{Client: "another", Yes: true}), "rate limit")
+	d.expect(d.start(t.Context(), "read", gate.Call{Client: "another", Yes: true}), "rate limit", "policy.jsonc:3")
 }
