@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { h } from "./dom.js";
 import { choice, field, layer, layerPicker, pairs } from "./fields.js";
-import { report } from "./install.js";
+import { report } from "./outcome.js";
 import { dialog } from "./parts.js";
 
 export function addServer() {

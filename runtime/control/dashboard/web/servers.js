@@ -6,7 +6,8 @@ import { fill, h, plural, region, visible } from "./dom.js";
 import { diagnostic, untrusted } from "./faults.js";
 import { layerPicker } from "./fields.js";
 import { button, empty, heading, notice, problem, toneOf } from "./parts.js";
-import { release, serverPanel } from "./server.js";
+import { serverPanel } from "./server.js";
+import { release } from "./server_header.js";
 
 /** @import { Diagnostic, Review, Server } from "./shapes.js" */
 
