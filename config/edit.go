@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"aura/config/diag"
 	"aura/config/home"
 	"aura/config/jsonc"
 )
@@ -68,8 +69,12 @@ func remover(path []string) func(*jsonc.Editor) error {
 // AddServer adds an entry, and refuses to replace one.
 func (e *Editor) AddServer(name string, definition any) error {
 	if old := e.Root().Get("mcp", name); old.Set() {
-		const message = "%s: there is already a server %q; pick another name, or run `aura mcp remove %[2]s` first"
-		return fmt.Errorf(message, old.KeyPosition(), name)
+		return &diag.Obstacle{
+			Cause:  diag.NameTaken,
+			Name:   name,
+			Fact:   fmt.Sprintf("%s: there is already a server %q", old.KeyPosition(), name),
+			Advice: fmt.Sprintf("pick another name, or run `aura mcp remove %s` first", name),
+		}
 	}
 	return e.Add([]string{"mcp", name}, definition)
 }

@@ -7,6 +7,7 @@ import (
 
 	"aura/config/diag"
 	"aura/runtime/gate"
+	"aura/runtime/project/edit"
 )
 
 // Kind sorts errors, so that each face can report them in its own terms.
@@ -52,6 +53,25 @@ func RetryAfter(err error) time.Duration {
 		return refusal.RetryAfter
 	}
 	return 0
+}
+
+// Details describe an error that a caller can get round, so that a program need not read its message.
+type Details struct {
+	Cause  diag.Cause    `json:"cause"`
+	Fact   string        `json:"fact"`          // the message without its advice for a terminal
+	Name   string        `json:"name,omitzero"` // of the server or the entry that it is about
+	Inputs []edit.Wanted `json:"inputs,omitempty"`
+}
+
+// DetailsOf returns an error's details, or nil if it has none.
+func DetailsOf(err error) *Details {
+	if missing, ok := errors.AsType[*edit.InputsError](err); ok {
+		return &Details{Cause: diag.InputsNeeded, Fact: "more inputs are needed", Inputs: missing.Wanted}
+	}
+	if obstacle, ok := errors.AsType[*diag.Obstacle](err); ok {
+		return &Details{Cause: obstacle.Cause, Fact: obstacle.Fact, Name: obstacle.Name}
+	}
+	return nil
 }
 
 // hint suggests the nearest known word, or else lists them.

@@ -36,8 +36,9 @@ type Handler struct {
 // Failure is the body of every answer but 200.
 type Failure struct {
 	Error struct {
-		Kind    control.Kind `json:"kind"`
-		Message string       `json:"message"`
+		Kind    control.Kind     `json:"kind"`
+		Message string           `json:"message"`
+		Details *control.Details `json:"details,omitzero"`
 	} `json:"error"`
 }
 
@@ -142,13 +143,18 @@ func answer(w http.ResponseWriter, output jsontext.Value, err error) {
 	if kind == control.Limited {
 		w.Header().Set("Retry-After", strconv.Itoa(int(control.RetryAfter(err).Seconds())))
 	}
+	code := http.StatusUnprocessableEntity
+	var failure Failure
+	failure.Error.Kind = failed
 	for _, known := range statuses() {
 		if known.kind == kind {
-			fail(w, known.code, kind, err.Error())
-			return
+			code = known.code
+			failure.Error.Kind = kind
 		}
 	}
-	fail(w, http.StatusUnprocessableEntity, failed, err.Error())
+	failure.Error.Message = err.Error()
+	failure.Error.Details = control.DetailsOf(err)
+	failure.send(w, code)
 }
 
 type status struct {
@@ -171,7 +177,11 @@ func statuses() []status {
 func fail(w http.ResponseWriter, code int, kind control.Kind, message string) {
 	var failure Failure
 	failure.Error.Kind, failure.Error.Message = kind, message
-	body, _ := json.Marshal(failure, jsontext.AllowInvalidUTF8(true)) // two strings always encode
+	failure.send(w, code)
+}
+
+func (f Failure) send(w http.ResponseWriter, code int) {
+	body, _ := json.Marshal(f, jsontext.AllowInvalidUTF8(true)) // text always encodes
 	write(w, code, body)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"aura/runtime/control"
+	"aura/runtime/control/api"
 	"aura/testdata/harness"
 )
 
@@ -62,11 +63,12 @@ func TestScriptsMatchTheAPI(t *testing.T) {
 		}
 		fmt.Fprintf(&results, "%s: %s;\n", op.Name, typeScript(schema))
 	}
-	if err := os.WriteFile(
-		filepath.Join(dir, "results.d.ts"),
-		[]byte("export type Results = {\n"+results.String()+"};\n"),
-		0o644,
-	); err != nil {
+	failure, err := jsonschema.For[api.Failure](nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	types := fmt.Sprintf("export type Results = {\n%s};\nexport type Failure = %s;\n", &results, typeScript(failure))
+	if err := os.WriteFile(filepath.Join(dir, "results.d.ts"), []byte(types), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	check := exec.CommandContext(

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"aura/config"
+	"aura/config/diag"
 	"aura/config/fsys/atomicfile"
 	"aura/config/fsys/reserve"
 	"aura/config/fsys/textfile"
@@ -20,7 +21,11 @@ import (
 )
 
 // ErrChanged says that the files are no longer those that the user was shown.
-var ErrChanged = errors.New("the project has changed since it was shown; run the command again")
+var ErrChanged error = &diag.Obstacle{
+	Cause:  diag.Stale,
+	Fact:   "the project has changed since it was shown",
+	Advice: "run the command again",
+}
 
 // Commit saves the change while holding the files' locks, and returns the project as it then is.
 // It loses no edit that another command has made since Propose.

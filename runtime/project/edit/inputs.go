@@ -16,10 +16,11 @@ import (
 
 // Wanted is an input that an install cannot do without.
 type Wanted struct {
-	marketplace.Input
-	Server string
-	Risk   marketplace.Risk // of the entry, for the user to see before they give it anything
-	Later  string           // for a secret: the value that leaves it to be set after the install
+	marketplace.Input `json:",inline"`
+
+	Server string           `json:"server"`
+	Risk   marketplace.Risk `json:"risk"`           // of the entry, for the user to see before they give it anything
+	Later  string           `json:"later,omitzero"` // for a secret: the value that leaves it to be set after the install
 }
 
 // InputsError lists the inputs that the user has yet to give.

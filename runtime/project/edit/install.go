@@ -228,9 +228,13 @@ func (in *installer) find(use string) (*marketplace.Entry, error) {
 		return entry, nil
 	}
 	if _, committed := in.Config.Only(config.Project).Marketplaces[entry.Source]; !committed {
-		const remedy = "add that marketplace to the project, or pass --local or --global"
-		return nil, fmt.Errorf("%s comes from the marketplace %q, which only your %s file names; %s",
-			use, entry.Source, address.Scope, remedy)
+		const fact = "%s comes from the marketplace %q, which only your %s file names"
+		return nil, &diag.Obstacle{
+			Cause:  diag.OtherLayer,
+			Name:   use,
+			Fact:   fmt.Sprintf(fact, use, entry.Source, address.Scope),
+			Advice: "add that marketplace to the project, or pass --local or --global",
+		}
 	}
 	return entry, nil
 }
@@ -243,8 +247,12 @@ func (in *installer) addLine(l *line) error {
 	l.existing = in.ownServer(l.name)
 	if l.existing != nil && !in.sameEntry(l.existing.Use, l.Use) {
 		file := diag.Relative(in.Config.Dir, in.path)
-		const remedy = "pass --as NAME, or remove that one"
-		return fmt.Errorf("%s already has another server named %q; %s", file, l.name, remedy)
+		return &diag.Obstacle{
+			Cause:  diag.NameTaken,
+			Name:   l.name,
+			Fact:   fmt.Sprintf("%s already has another server named %q", file, l.name),
+			Advice: "pass --as NAME, or remove that one",
+		}
 	}
 	in.lines = slices.DeleteFunc(in.lines, l.sameName)
 	in.lines = append(in.lines, l)

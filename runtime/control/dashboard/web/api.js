@@ -20,6 +20,25 @@ export function parse(text) {
   return JSON.parse(text, revive);
 }
 
+/** An operation's error. One with details has a cause to act on, and a message with no advice for a terminal. */
+export class Failure extends Error {
+  /** @param {import("./shapes.js").Stated} stated */
+  constructor({ kind, message, details }) {
+    super(details?.fact ?? message);
+    this.kind = kind;
+    this.details = details;
+  }
+}
+
+/**
+ * Returns an error's details, if it has this cause.
+ * @param {unknown} error
+ * @param {string} cause
+ */
+export function causedBy(error, cause) {
+  return error instanceof Failure && error.details?.cause === cause ? error.details : undefined;
+}
+
 /**
  * @param {string} path
  * @param {RequestInit} init
@@ -33,7 +52,7 @@ async function send(path, init) {
   }
   if (!response.ok) {
     const body = await response.json().catch(() => null);
-    throw new Error(body?.error?.message ?? `aura answered ${response.status}`);
+    throw new Failure(body?.error ?? { kind: "failed", message: `aura answered ${response.status}` });
   }
   return response;
 }

@@ -1,7 +1,7 @@
 // Names for the parts of the API's results. TestScriptsMatchTheAPI writes results.d.ts from the table of operations,
 // and checks every script against it.
 
-import type { Results } from "./results.js";
+import type { Failure, Results } from "./results.js";
 
 export type { Results };
 export type AuditRecord = Results["audit"]["records"][number];
@@ -16,6 +16,7 @@ export type Remembered = Results["permissions"]["approvals"][number];
 export type Review = Results["trust_review"];
 export type Ruling = Results["permissions"]["tools"][number];
 export type Server = Results["status"]["servers"][number];
+export type Stated = Failure["error"];
 export type Step = Results["install"]["steps"][number];
 export type Versions = Results["outdated"]["servers"][number];
 export type Waiting = Results["approvals"]["pending"][number];
