@@ -37,6 +37,7 @@ func Load(dir string, dirs home.Dirs, drafts ...Draft) *Config {
 	if dirs.Policy != "" {
 		c.Policy = ReadPolicy(dirs.Policy)
 		c.Looked = append(c.Looked, dirs.Policy)
+		c.Looked = append(c.Looked, c.Policy.guarded()...)
 	}
 	var projects []string
 	for _, layer := range layers {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 
@@ -9,22 +10,47 @@ import (
 	"aura/config/fsys"
 )
 
-// checkOwners reports a policy that anyone but root could change: through the file, a link on the way to it,
-// or a folder that holds either.
-func (l *Layer) checkOwners() {
-	route := fsys.Trace(l.Path)
-	for _, start := range append(route.Links, route.Target) {
-		for path, depth := start, 0; ; path, depth = filepath.Dir(path), depth+1 {
-			if problem, remedy := whoElseWrites(path, depth > 1); problem != "" {
-				d := diag.Errorf(diag.Start(l.Path), "policy-owner", "only root may write a policy, but %s %s", path, problem)
-				l.report(d, "as root, run `"+remedy+"` on it")
-				return
-			}
-			if path == filepath.Dir(path) {
-				break
+// guardedPaths yields all through which a file can be changed: itself, each link on the way to it, and the folders
+// above those, each with how far above it is.
+func guardedPaths(file string) iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		route := fsys.Trace(file)
+		for _, path := range append(route.Links, route.Target) {
+			for height := 0; ; height++ {
+				if !yield(path, height) {
+					return
+				}
+				if path == filepath.Dir(path) {
+					break
+				}
+				path = filepath.Dir(path)
 			}
 		}
 	}
+}
+
+// checkOwners reports a policy that anyone but root could change.
+func (l *Layer) checkOwners() {
+	for path, height := range guardedPaths(l.Path) {
+		if problem, remedy := whoElseWrites(path, height > 1); problem != "" {
+			const message = "only root may write a policy, but %s %s"
+			d := diag.Errorf(diag.Start(l.Path), "policy-owner", message, path, problem)
+			l.report(d, "as root, run `"+remedy+"` on it")
+			return
+		}
+	}
+}
+
+// guarded lists the paths whose owner and mode decide whether the policy is sound.
+func (p *Policy) guarded() []string {
+	if p == nil {
+		return nil
+	}
+	var paths []string
+	for path := range guardedPaths(p.Path) {
+		paths = append(paths, path)
+	}
+	return paths
 }
 
 // whoElseWrites says how someone other than root can change a path, and the command that ends that.

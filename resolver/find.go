@@ -119,6 +119,9 @@ func (r *run) openOnce(name string, address config.Setting) (*marketplace.Source
 	declined := errors.Is(err, ErrUntrusted) || errors.Is(err, ErrUnavailable)
 	if err != nil && !declined {
 		failure := diag.Errorf(address.At, "bad-marketplace", "%v", err)
+		if refused := refusal(address.At, err); refused != nil {
+			failure.Code, failure.Message = refused.code, refused.message
+		}
 		r.report(failure.WithHint("correct its address, or run `aura marketplace remove " + name + "`"))
 	}
 	return source, err

@@ -128,10 +128,10 @@ func restartsServer(before, after *Snapshot) bool {
 	})
 }
 
-// statContent returns nil for a file that is empty or gone.
+// statContent returns nil for a file that is empty or gone, and for a folder.
 func statContent(path string) os.FileInfo {
 	info, err := os.Stat(path)
-	if err != nil || info.Size() == 0 {
+	if err != nil || info.Size() == 0 || info.IsDir() {
 		return nil
 	}
 	return info
