@@ -128,7 +128,7 @@ func (p *Policy) Where(name string) Position {
 
 // Same reports whether two policies hold a user to the same.
 func (p *Policy) Same(other *Policy) bool {
-	if p == nil || other == nil {
+	if p == nil || other == nil || p == other {
 		return p == other
 	}
 	return p.Broken() == other.Broken() && p.layer.Same(other.layer)

@@ -17,7 +17,19 @@ func (m *Manifest) TakesAsData(variable string) bool {
 		}
 	}
 	switch lastWord(variable) {
-	case "KEY", "TOKEN", "SECRET", "PASSWORD", "USER", "USERNAME", "EMAIL", "ID", "REGION", "LEVEL", "DEBUG", "TZ", "LANG":
+	case "KEY",
+		"TOKEN",
+		"SECRET",
+		"PASSWORD",
+		"USER",
+		"USERNAME",
+		"EMAIL",
+		"ID",
+		"REGION",
+		"LEVEL",
+		"DEBUG",
+		"TZ",
+		"LANG":
 		return true
 	case "URL", "URI", "HOST", "PORT":
 		return m.Package != nil // where nothing is locked, an address may be the one that code is fetched from

@@ -29,7 +29,12 @@ func (r *run) checkSource(d *definition) *fault {
 	runsDependency := pin.Tree != nil && strings.Contains(pin.Tree.Bin, "node_modules")
 	if offered == nil || !offered.RunsSame(pin.Manifest) || runsDependency {
 		lock := filepath.Base(d.origin.Group.Lock.Path)
-		what := fmt.Sprintf("what %s pins as %s %s, which its source does not offer", lock, pin.Use, pin.Manifest.Version)
+		what := fmt.Sprintf(
+			"what %s pins as %s %s, which its source does not offer",
+			lock,
+			pin.Use,
+			pin.Manifest.Version,
+		)
 		member := "sources"
 		if !policy.LimitsSources() {
 			member = "commands"

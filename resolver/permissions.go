@@ -42,7 +42,10 @@ func (r *run) reportOverruled() {
 	}
 	warn := func(at config.Position, what string) {
 		const message = "%s has no effect, since the policy at %s sets the mode %q"
-		r.report(diag.Warningf(at, config.RefusalCode, message, what, policy.Where("mode"), policy.Mode).WithHint("remove it"))
+		r.report(
+			diag.Warningf(at, config.RefusalCode, message, what, policy.Where("mode"), policy.Mode).
+				WithHint("remove it"),
+		)
 	}
 	stated := r.Config.Permissions
 	if stated.Mode != "" && policy.Tighten(stated).Mode != stated.Mode {

@@ -115,7 +115,11 @@ func (s permissionService) Permissions(ctx context.Context, caller Caller, _ str
 	if err != nil {
 		return Permissions{}, err
 	}
-	out := Permissions{Mode: found.checkpoint.Mode(), LoosestMode: found.checkpoint.LoosestMode(), Warnings: found.warnings}
+	out := Permissions{
+		Mode:        found.checkpoint.Mode(),
+		LoosestMode: found.checkpoint.LoosestMode(),
+		Warnings:    found.warnings,
+	}
 	for _, tool := range found.tools {
 		out.Tools = append(out.Tools, ToolPermission{found.checkpoint.Usual(tool), tool.Served, tool.Server})
 	}

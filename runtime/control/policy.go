@@ -89,7 +89,10 @@ func (s policyService) Policy(context.Context, Caller, struct{}) (PolicyTerms, e
 		terms.Settings = append(terms.Settings, PolicySetting{"telemetry", shown, current.Where("telemetry").Line})
 	}
 	for _, rule := range current.Rules {
-		terms.Rules = append(terms.Rules, PolicyRule{rule.Tool, rule.Action, policy.Label(rule), rule.Reason, rule.At.Line})
+		terms.Rules = append(
+			terms.Rules,
+			PolicyRule{rule.Tool, rule.Action, policy.Label(rule), rule.Reason, rule.At.Line},
+		)
 	}
 	return terms, nil
 }

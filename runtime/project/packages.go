@@ -90,7 +90,8 @@ func (p *Project) resolveTree(ctx context.Context, packages *store.Store, reques
 		}
 	}
 	tree, err := packages.Resolve(ctx, request)
-	byPolicy := policy != nil && policy.MinimumAge > 0 && (policy.MinimumAge >= p.Config.MinimumAge || isExact(request.Version))
+	byPolicy := policy != nil && policy.MinimumAge > 0 &&
+		(policy.MinimumAge >= p.Config.MinimumAge || isExact(request.Version))
 	if errors.Is(err, store.ErrTooYoung) && byPolicy {
 		return nil, store.RefuseYoung(policy, request.Use())
 	}

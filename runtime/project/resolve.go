@@ -60,10 +60,13 @@ type Options struct {
 
 // Resolve makes the plan. Files with errors give a project that has none.
 func (f Files) Resolve(ctx context.Context, purpose Purpose, options Options) *Project {
-	if f.Diagnostics.HasErrors() {
-		return &Project{Files: f}
+	if !f.Diagnostics.HasErrors() {
+		return f.resolveDespiteErrors(ctx, purpose, options)
 	}
-	return f.resolveDespiteErrors(ctx, purpose, options)
+	if policy := f.Config.Policy; policy != nil { // with a plan, the resolver reports these
+		f.Diagnostics = slices.Concat(policy.Diagnostics, f.Diagnostics)
+	}
+	return &Project{Files: f}
 }
 
 func (f Files) resolveDespiteErrors(ctx context.Context, purpose Purpose, options Options) *Project {
