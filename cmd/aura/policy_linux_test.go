@@ -125,8 +125,9 @@ func TestNothingLoosensAPolicysPermissions(t *testing.T) {
 		}
 		wantText(t, m.Fails("call", "db__say", "text=hi", "--yes"), harness.PolicyFile+":1")
 	}
+	m.setPolicy(`{"mode": "safe", "permissions": {"tools": {"*__echo": "deny"}}}`)
 	terms := rig.Decode[control.PolicyTerms](t, m.Run("policy", "--json"))
-	if !terms.InForce || len(terms.Rules)+len(terms.Settings) != 1 {
+	if !terms.InForce || len(terms.Rules) != 1 || fmt.Sprint(terms.Settings) != "[{mode [safe] 1}]" {
 		t.Errorf("the policy is shown as %+v", terms)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"aura/config"
 	"aura/config/clients"
 	"aura/config/diag"
+	"aura/config/jsonc"
 	"aura/config/network"
 	"aura/runtime/gate/policy"
 	"aura/runtime/project"
@@ -76,10 +77,11 @@ func (s policyService) Policy(context.Context, Caller, struct{}) (PolicyTerms, e
 			continue
 		}
 		setting := PolicySetting{Name: name, Line: current.Where(name).Line}
-		if value := member.Str(); value != "" {
-			setting.Values = []string{value}
+		items := []*jsonc.Node{member}
+		if member.Is(jsonc.Array) {
+			items = member.Items()
 		}
-		for _, item := range member.Items() {
+		for _, item := range items {
 			setting.Values = append(setting.Values, item.Str())
 		}
 		terms.Settings = append(terms.Settings, setting)
