@@ -11,6 +11,9 @@ EXAMPLE := docs/examples/mcp-server
 JS_TOOLS := testdata/lint/node_modules/.bin
 MAC_SCRIPTS := runtime/builtin/macos/scripts
 
+# Tests that run aura in their own process look for a policy where harness.PolicyFile says, and not for the machine's.
+TEST_POLICY := -ldflags '-X aura/config/home.policyFile=/mnt/aura-test/policy.jsonc'
+
 # Go's ./... passes over testdata, so the packages there are named. The collector is a module of its own.
 PACKAGES = ./... $(filter-out ./testdata/collector/,$(sort $(dir $(wildcard ./testdata/*/*.go ./testdata/*/*/*.go))))
 
@@ -28,7 +31,7 @@ run: build ## Validate the example project, start it and call a tool, in a throw
 	done
 
 test: npm uv collector ## Fetch the pinned npm packages and uv, build the collector, then run every test
-	$(GO) test -count 1 -timeout 40m $(TESTFLAGS) $(PACKAGES)
+	$(GO) test -count 1 -timeout 40m $(TEST_POLICY) $(TESTFLAGS) $(PACKAGES)
 
 npm: testdata/npm/node_modules/.package-lock.json ## Fetch the real servers and client libraries that tests run
 
