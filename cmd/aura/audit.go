@@ -30,6 +30,7 @@ func auditCommands() []command {
 		examples: []string{
 			"aura audit",
 			"aura audit --decision deny --since 2h",
+			"aura audit --failed --search orders.csv",
 			"aura audit --tool 'db__*' --json",
 			"aura audit -f",
 		},
@@ -40,8 +41,10 @@ func auditCommands() []command {
 			&cli.StringFlag{Name: "user", Usage: "only calls by the token or signed-in person `NAME`"},
 			&cli.StringFlag{
 				Name:  "decision",
-				Usage: "only calls that ran, did not, or needed approval: `allow|deny|ask`",
+				Usage: "only calls that ran, did not, needed approval, or got none: `allow|deny|ask|unapproved`",
 			},
+			switchFlag("failed", "only calls that ran and ended in an error"),
+			&cli.StringFlag{Name: "search", Usage: "only calls with `TEXT` in their arguments, in any case"},
 			&cli.StringFlag{Name: "since", Usage: "only calls from `TIME` on: an age such as 2h or 7d, or a date"},
 			&cli.StringFlag{Name: "until", Usage: "only calls up to `TIME`"},
 			&cli.IntFlag{
@@ -85,6 +88,8 @@ func auditFilter(c *invocation) (audit.Filter, error) {
 		Client:   c.flags.String("client"),
 		User:     c.flags.String("user"),
 		Decision: c.flags.String("decision"),
+		Failed:   c.flags.Bool("failed"),
+		Search:   c.flags.String("search"),
 		Since:    c.flags.String("since"),
 		Until:    c.flags.String("until"),
 	})

@@ -3,7 +3,6 @@ package control
 import (
 	"cmp"
 	"context"
-	"iter"
 	"time"
 
 	"aura/config"
@@ -54,14 +53,16 @@ type AuditScope struct {
 	Tool     string `json:"tool,omitzero" jsonschema:"Only calls to tools whose name matches this glob."`
 	Client   string `json:"client,omitzero" jsonschema:"Only calls by this client."`
 	User     string `json:"user,omitzero" jsonschema:"Only calls by this token or signed-in person."`
-	Decision string `json:"decision,omitzero" enum:"allow,deny,ask" jsonschema:"allow: it ran. deny: it did not. ask: it needed approval."`
+	Decision string `json:"decision,omitzero" enum:"allow,deny,ask,unapproved" jsonschema:"allow: it ran. deny: it did not. ask: it needed approval. unapproved: it needed approval and got none."`
+	Failed   bool   `json:"failed,omitzero" jsonschema:"Only calls that ran and ended in an error."`
+	Search   string `json:"search,omitzero" jsonschema:"Only calls with this text in their arguments, in any case."`
 	Since    string `json:"since,omitzero" jsonschema:"An age such as 30m, 2h or 7d, a date, or an RFC 3339 time."`
 	Until    string `json:"until,omitzero" jsonschema:"In the same form as since."`
 }
 
 // AuditFilter turns a scope into a filter over the calls of the caller's own project that it may read.
 // A token or a person reads only their own. A token that may operate everything reads all but people's.
-func (s auditService) AuditFilter(_ context.Context, caller Caller, scope AuditScope) (audit.Filter, error) {
+func (s auditService) AuditFilter(ctx context.Context, caller Caller, scope AuditScope) (audit.Filter, error) {
 	now := time.Now()
 	since, err := audit.ParseTime(scope.Since, now)
 	if err != nil {
@@ -81,11 +82,16 @@ func (s auditService) AuditFilter(_ context.Context, caller Caller, scope AuditS
 		Client:   scope.Client,
 		User:     scope.User,
 		Decision: scope.Decision,
+		Failed:   scope.Failed,
+		Search:   scope.Search,
 		Since:    since,
 		Until:    until,
 	}
 	if err := filter.Check(); err != nil {
 		return audit.Filter{}, &Error{Kind: Invalid, Err: err}
+	}
+	if scope.Search != "" && !caller.Has(Owner) {
+		filter.Conceal = s.checkpoint(ctx, caller).Conceal
 	}
 	readsProject := !caller.SignedIn && caller.HasEverywhere(Read) && caller.HasEverywhere(Operate)
 	if readsProject {
@@ -100,7 +106,7 @@ func (s auditService) AuditFilter(_ context.Context, caller Caller, scope AuditS
 // is not held to toolsets.
 func (s auditService) countingFilter(ctx context.Context, caller Caller, scope AuditScope) (audit.Filter, error) {
 	filter, err := s.AuditFilter(ctx, caller, scope)
-	namesNobody := scope.Client == "" && scope.User == ""
+	namesNobody := scope.Client == "" && scope.User == "" && scope.Search == ""
 	if namesNobody && !caller.SignedIn && caller.HasEverywhere(Read) {
 		filter.UserKey = ""
 		filter.NoPeople = false
@@ -112,32 +118,43 @@ func (s auditService) countingFilter(ctx context.Context, caller Caller, scope A
 type AuditInput struct {
 	AuditScope
 
-	Limit int `json:"limit,omitzero" jsonschema:"How many of the newest calls to return. By default, 50."`
+	Limit  int    `json:"limit,omitzero" jsonschema:"How many of the newest calls to return. By default, 50."`
+	Before string `json:"before,omitzero" jsonschema:"The older of an earlier result, to get the page before that one."`
 }
 
 // AuditOutput holds calls, oldest first.
 type AuditOutput struct {
 	Records []audit.Record `json:"records"`
 	Omitted int            `json:"omitted,omitzero" jsonschema:"How many older calls were left out to keep the records within 64 MiB."`
+	Older   string         `json:"older,omitzero" jsonschema:"Set if there are older calls. Give it as before to get them."`
 }
 
 // Audit returns the newest calls that the input picks, as far as they fit in one message.
 func (s auditService) Audit(ctx context.Context, caller Caller, in AuditInput) (AuditOutput, error) {
 	var out AuditOutput
 	if in.Limit < 0 || in.Limit > mostRecords {
-		return out, Errorf(Invalid, "limit must be from 1 to %d; `aura audit --json` gives any number", mostRecords)
+		return out, Errorf(
+			Invalid,
+			"limit must be from 1 to %d; for more, give each result's older as before",
+			mostRecords,
+		)
 	}
 	filter, err := s.AuditFilter(ctx, caller, in.AuditScope)
 	if err != nil {
 		return out, err
 	}
 	filter.Limit = cmp.Or(in.Limit, usualRecords)
-	kept, omitted, err := newestWithin(ctx, audit.Read(audit.Dir(s.Dirs), filter), wire.MaxMessage)
+	before, err := audit.ParsePosition(in.Before)
+	if err != nil {
+		return out, &Error{Kind: Invalid, Err: err}
+	}
+	page, err := audit.ReadPage(ctx, audit.Dir(s.Dirs), filter, before, wire.MaxMessage)
 	if err != nil {
 		return out, err
 	}
-	out.Omitted = omitted
-	for _, line := range kept {
+	out.Omitted = page.Omitted
+	out.Older = page.Older.String()
+	for _, line := range page.Lines {
 		record, err := line.Record()
 		if err != nil {
 			return out, err
@@ -151,28 +168,4 @@ func (s auditService) Audit(ctx context.Context, caller Caller, in AuditInput) (
 		}
 	}
 	return out, nil
-}
-
-// newestWithin keeps the last of lines that fit in room bytes, and counts the others.
-func newestWithin(
-	ctx context.Context,
-	lines iter.Seq2[audit.Line, error],
-	room int,
-) (kept []audit.Line, omitted int, err error) {
-	for line, err := range lines {
-		if err != nil {
-			return nil, 0, err
-		}
-		if err := ctx.Err(); err != nil {
-			return nil, 0, err
-		}
-		kept = append(kept, line.Clone())
-		room -= line.Size()
-		for room < 0 {
-			room += kept[omitted].Size()
-			kept[omitted] = audit.Line{} // frees its bytes
-			omitted++
-		}
-	}
-	return kept[omitted:], omitted, nil
 }

@@ -2,37 +2,12 @@ package control
 
 import (
 	"context"
-	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"aura/runtime/gate/audit"
-	"aura/runtime/secret"
 )
-
-func TestTheNewestRecordsThatFitAreKept(t *testing.T) {
-	dir := t.TempDir()
-	log := audit.New(dir, secret.NewMasker())
-	defer log.Close()
-	for i := range 10 {
-		if err := log.Refuse(
-			&audit.Call{Tool: strconv.Itoa(i), Arguments: []byte(strconv.Quote(strings.Repeat("x", 10_000)))},
-			"no",
-			0,
-		); err != nil {
-			t.Fatal(err)
-		}
-	}
-	for room, want := range map[int]int{105_000: 10, 35_000: 3} {
-		kept, omitted, err := newestWithin(t.Context(), audit.Read(dir, audit.Filter{}), room)
-		if err != nil || len(kept) != want || omitted != 10-want || kept[want-1].Summary().Tool != "9" {
-			t.Errorf("within %d bytes: %d kept, %d omitted, %v", room, len(kept), omitted, err)
-		}
-	}
-}
 
 func TestTheOldestResultsGoFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

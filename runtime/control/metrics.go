@@ -20,7 +20,8 @@ const (
 type MetricsInput struct {
 	AuditScope
 
-	Steps int `json:"steps,omitzero" jsonschema:"Also give a series over time, in this many equal steps."`
+	Steps int  `json:"steps,omitzero" jsonschema:"Also give a series over time, in this many equal steps."`
+	Ever  bool `json:"ever,omitzero" jsonschema:"Without since, start at the oldest call, not a day back."`
 }
 
 // Figures sum up some calls.
@@ -42,8 +43,10 @@ type ToolFigures struct {
 }
 
 // StepFigures are the figures of the step of a series that starts at Time.
+// As a query's since and until, its two times pick exactly the calls that it counts.
 type StepFigures struct {
-	Time time.Time `json:"time"`
+	Time  time.Time `json:"time"`
+	Until time.Time `json:"until"`
 	Figures
 }
 
@@ -65,14 +68,18 @@ func (s auditService) Metrics(ctx context.Context, caller Caller, in MetricsInpu
 	if err != nil {
 		return MetricsOutput{}, err
 	}
-	filter.Until = cmp.Or(filter.Until, time.Now())
-	filter.Since = cmp.Or(filter.Since, filter.Until.Add(-24*time.Hour))
-	if !filter.Since.Before(filter.Until) {
+	filter.Until = cmp.Or(filter.Until, time.Now()).Truncate(audit.Tick)
+	if in.Ever && filter.Since.IsZero() {
+		filter.Since = s.oldestCall(filter)
+	}
+	filter.Since = cmp.Or(filter.Since, filter.Until.Add(-24*time.Hour)).Truncate(audit.Tick)
+	if filter.Since.After(filter.Until) {
 		return MetricsOutput{}, Errorf(Invalid, "since must be earlier than until")
 	}
 
 	out := MetricsOutput{Since: filter.Since.UTC(), Until: filter.Until.UTC(), Series: make([]StepFigures, in.Steps)}
-	step := max(1, out.Until.Sub(out.Since)/time.Duration(max(1, in.Steps)))
+	step := out.Until.Sub(out.Since) / time.Duration(max(1, in.Steps))
+	step = max(audit.Tick, step.Truncate(audit.Tick))
 	tools := map[string]*ToolFigures{}
 	for line, err := range audit.Read(audit.Dir(s.Dirs), filter) {
 		if err != nil {
@@ -96,10 +103,24 @@ func (s auditService) Metrics(ctx context.Context, caller Caller, in MetricsInpu
 	out.Total.finish()
 	for i := range out.Series {
 		out.Series[i].Time = out.Since.Add(time.Duration(i) * step)
+		out.Series[i].Until = out.Series[i].Time.Add(step - audit.Tick)
 		out.Series[i].finish()
+	}
+	if in.Steps > 0 {
+		out.Series[in.Steps-1].Until = out.Until // the last step also has what the division left over
 	}
 	out.Busiest = busiest(tools)
 	return out, nil
+}
+
+// oldestCall returns when the first call that the filter picks was made, or the zero time.
+func (s auditService) oldestCall(filter audit.Filter) time.Time {
+	for line, err := range audit.Read(audit.Dir(s.Dirs), filter) {
+		if err == nil { // the count meets the same error, and reports it
+			return line.Summary().Time
+		}
+	}
+	return time.Time{}
 }
 
 // busiest returns the figures of the tools with the most calls.

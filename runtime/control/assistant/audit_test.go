@@ -25,3 +25,20 @@ func TestTheAuditHidesAFileOnceItIsDenied(t *testing.T) {
 		t.Errorf("the stored record was changed: %s", stored)
 	}
 }
+
+func TestASearchCannotGuessConcealedArguments(t *testing.T) {
+	const files = `"mcp": {"files": {"use": "files"}}`
+	w := newWorld(t, `{`+files+`}`)
+	w.Run("call", "file_write", "path=pay.csv", "content=zebra", "--yes")
+	api := w.api(w.token("script", "read,operate"))
+	api.gives(t, "audit", `{"search":"zeb"}`, "pay.csv")
+	api.gives(t, "metrics", `{"search":"zeb"}`, `"total":{"calls":1,`)
+
+	deny := `{"tool": "file_read", "action": "deny", "when": {"path": {"glob": "*.csv"}}}`
+	w.Write("aura.jsonc", `{`+files+`, "permissions": {"rules": [`+deny+`]}}`)
+	w.Run("trust", "--yes")
+	api.gives(t, "audit", `{"search":"pay"}`, "pay.csv")
+	api.gives(t, "audit", `{"search":"zeb"}`, `"records":[]`)
+	api.gives(t, "metrics", `{"search":"zeb"}`, `"total":{"calls":0,`)
+	w.api(w.token("watcher", "read")).gives(t, "metrics", `{"search":"pay"}`, `"total":{"calls":0,`)
+}

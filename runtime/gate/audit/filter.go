@@ -24,16 +24,22 @@ type Filter struct {
 	NoPeople bool   // leave out the calls of people who have signed in
 	Server   string
 	Tool     string // a glob, matched against the served name, with or without the server's prefix
-	Decision string // "allow", "deny", or "ask" for the calls that needed approval
+	Decision string // "allow", "deny", "ask" for the calls that needed approval, or "unapproved" for those that got none
+	Failed   bool   // only calls that ran and ended in an error
+	Search   string // text in the arguments, in any case
 	Since    time.Time
 	Until    time.Time
 	Limit    int // the newest so many
+
+	// Conceal takes out of a record what the reader may not see. Search finds nothing in that, or else a reader could
+	// spell it out by guessing. It may be nil.
+	Conceal func(*Record) `json:"-"`
 }
 
 // Check refuses a filter that could only ever pick nothing.
 func (f Filter) Check() error {
-	if !slices.Contains([]string{"", string(Allow), string(Deny), "ask"}, f.Decision) {
-		return fmt.Errorf("%q is not a decision; use allow, deny or ask", f.Decision)
+	if !slices.Contains([]string{"", string(Allow), string(Deny), "ask", "unapproved"}, f.Decision) {
+		return fmt.Errorf("%q is not a decision; use allow, deny, ask or unapproved", f.Decision)
 	}
 	if !doublestar.ValidatePattern(f.Tool) {
 		return fmt.Errorf("%q is not a valid glob; close each [ and {", f.Tool)
@@ -41,7 +47,7 @@ func (f Filter) Check() error {
 	return nil
 }
 
-// matcher is a compiled Filter. It reads only the short members before a call's arguments.
+// matcher is a compiled Filter. Unless it searches, it reads only the short members before a call's arguments.
 // In a string among them a quote is escaped, so a search for a key cannot be fooled by a value.
 type matcher struct {
 	since, until []byte   // as stored; empty for no bound
@@ -50,10 +56,15 @@ type matcher struct {
 	noPeople     bool
 	tool         string
 	tools        map[string]bool // by quoted name, whether it matches tool
+	search       *search         // nil for none
+	conceal      func(*Record)
 }
 
 func (f Filter) compile() *matcher {
-	m := &matcher{noPeople: f.NoPeople, tool: f.Tool, tools: map[string]bool{}}
+	m := &matcher{noPeople: f.NoPeople, tool: f.Tool, tools: map[string]bool{}, conceal: f.Conceal}
+	if f.Search != "" {
+		m.search = newSearch(f.Search)
+	}
 	if !f.Since.IsZero() {
 		m.since = []byte(formatTime(f.Since))
 	}
@@ -78,9 +89,13 @@ func (f Filter) compile() *matcher {
 	if f.UserKey != "" {
 		m.members = append(m.members, member(userKeyKey, shortKey(f.UserKey)))
 	}
-	if f.Decision == "ask" {
+	switch f.Decision {
+	case "":
+	case "ask":
 		m.members = append(m.members, []byte(answerKey))
-	} else if f.Decision != "" {
+	case "unapproved":
+		m.members = append(m.members, []byte(answerKey), member(decisionKey, string(Deny)))
+	default:
 		m.members = append(m.members, member(decisionKey, f.Decision))
 	}
 	return m
@@ -93,6 +108,26 @@ func member(key, value string) []byte {
 }
 
 func (m *matcher) matches(line Line) bool {
+	return m.matchesHead(line) && m.matchesArguments(line)
+}
+
+func (m *matcher) matchesArguments(line Line) bool {
+	if m.search == nil {
+		return true
+	}
+	found := m.search.finds(line.arguments())
+	if !found || m.conceal == nil {
+		return found
+	}
+	record, err := line.Record()
+	if err != nil {
+		return false // it is torn
+	}
+	m.conceal(&record)
+	return m.search.finds(record.Arguments)
+}
+
+func (m *matcher) matchesHead(line Line) bool {
 	tooEarly := bytes.Compare(line.time(), m.since) < 0
 	tooLate := m.until != nil && bytes.Compare(line.time(), m.until) > 0
 	if tooEarly || tooLate || !m.matchesProject(line) {

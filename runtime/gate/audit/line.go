@@ -15,6 +15,7 @@ type Line struct {
 	call    []byte // from "time" to the closing brace
 	outcome []byte // from "ms" to the closing brace; nil if call holds the outcome, or there is none
 	ended   bool
+	offset  int64 // of the call, within the part of its segment that was read
 }
 
 // AppendJSON appends the call as one JSON object in the shape of Record.
@@ -56,18 +57,38 @@ func (l Line) Summary() Summary {
 	tool, _ := jsontext.AppendUnquote(nil, between(l.call, toolKey, decisionKey))
 	summary.Tool = string(tool)
 	summary.Decision = Allow
+	summary.Failed = l.failed()
 	outcome := l.outcome
 	if l.ended && outcome == nil {
 		// A refusal's result is a string, so the last such key is not one within its arguments.
 		summary.Decision = Deny
 		outcome = l.call[max(0, bytes.LastIndex(l.call, []byte(outcomeKey))):]
 	}
-	if number, rest, ok := bytes.Cut(bytes.TrimPrefix(outcome, []byte(outcomeKey)), []byte(",")); ok {
+	if number, _, ok := bytes.Cut(bytes.TrimPrefix(outcome, []byte(outcomeKey)), []byte(",")); ok {
 		took, _ := strconv.ParseFloat(string(number), 64)
 		summary.Milliseconds = &took
-		summary.Failed = bytes.HasPrefix(rest, []byte(`"failed"`))
 	}
 	return summary
+}
+
+// failed reports whether the call ran and ended in an error.
+func (l Line) failed() bool {
+	_, afterDuration, _ := bytes.Cut(bytes.TrimPrefix(l.outcome, []byte(outcomeKey)), []byte(","))
+	return bytes.HasPrefix(afterDuration, []byte(`"failed"`))
+}
+
+// arguments returns the call's arguments as they are stored.
+func (l Line) arguments() []byte {
+	_, rest, _ := bytes.Cut(l.call, []byte(argumentsKey))
+	end := len(rest) - len("}")
+	if l.ended && l.outcome == nil {
+		end = bytes.LastIndex(rest, []byte(outcomeKey)) // a refusal has its outcome in the same line
+	}
+	arguments := rest[:max(0, end)]
+	if bytes.HasPrefix(arguments, []byte(`"`)) {
+		arguments, _, _ = bytes.Cut(arguments, []byte(argumentsBytesKey))
+	}
+	return arguments
 }
 
 // between returns the value of key in a stored line, given the key that comes next.
@@ -83,7 +104,11 @@ var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Allo
 func (l Line) time() []byte { return l.call[len(timeKey):][:len(timeLayout)] }
 
 // Clone returns a copy that stays valid.
-func (l Line) Clone() Line { return Line{bytes.Clone(l.call), bytes.Clone(l.outcome), l.ended} }
+func (l Line) Clone() Line {
+	l.call = bytes.Clone(l.call)
+	l.outcome = bytes.Clone(l.outcome)
+	return l
+}
 
 // Size is how many bytes the call takes as it is stored.
 func (l Line) Size() int { return len(l.call) + len(l.outcome) }
@@ -99,10 +124,13 @@ type parser struct {
 // A line that a crash or a full disk has torn is passed over.
 func (p *parser) parse(data []byte, path string) (int, error) {
 	whole := bytes.LastIndexByte(data, '\n') + 1
+	var next int64
 	for text := range bytes.Lines(data[:whole]) {
+		offset := next
+		next += int64(len(text))
 		text = text[:len(text)-1]
 		if number, rest, ok := numbered(text, callPrefix); ok {
-			p.addCall(number, rest)
+			p.addCall(number, rest, offset)
 		} else if number, rest, ok := numbered(text, endPrefix); ok {
 			p.addOutcome(number, rest)
 		} else if version, _, ok := numbered(text, versionKey); ok && version > formatVersion {
@@ -113,8 +141,8 @@ func (p *parser) parse(data []byte, path string) (int, error) {
 	return whole, nil
 }
 
-func (p *parser) addCall(number uint64, text []byte) {
-	line := Line{call: text, ended: number == 0}
+func (p *parser) addCall(number uint64, text []byte, offset int64) {
+	line := Line{call: text, ended: number == 0, offset: offset}
 	hasTime := len(text) > len(timeKey)+len(timeLayout) && bytes.HasPrefix(text, []byte(timeKey))
 	if !hasTime || !p.matcher.matches(line) {
 		return

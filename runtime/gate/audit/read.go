@@ -251,6 +251,9 @@ func (r *reader) load(c *cursor, s segment, from *tail) error {
 	r.tails[path] = next
 	c.all = p.lines
 	c.rest = p.lines
+	if r.filter.Failed {
+		c.rest = slices.DeleteFunc(c.rest, func(line Line) bool { return !line.failed() })
+	}
 	return nil
 }
 

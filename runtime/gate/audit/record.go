@@ -19,6 +19,9 @@ const (
 	ArgumentsCut = 1 << 20
 )
 
+// Tick is the least by which the times of two records can differ.
+const Tick = time.Microsecond
+
 // Hidden stands in a record for a value that is left out. It is JSON.
 const Hidden = `"***"`
 
@@ -60,23 +63,24 @@ const formatVersion = 1
 
 // The fixed parts of a stored line. The reader relies on their order, and so never has to parse a line to filter it.
 const (
-	versionKey     = `{"v":`
-	callPrefix     = versionKey + `1,"call":`
-	endPrefix      = versionKey + `1,"end":`
-	timeKey        = `,"time":"`
-	projectKeyKey  = `,"projectKey":` // only where the project's key is not its path
-	projectKey     = `,"project":`
-	clientKey      = `,"client":`
-	userKey        = `,"user":` // only for a token or a signed-in person, as is the next
-	userKeyKey     = `,"userKey":`
-	signedInMember = `,"signedIn":true`
-	serverKey      = `,"server":`
-	toolKey        = `,"tool":`
-	decisionKey    = `,"decision":`
-	ruleKey        = `,"rule":`
-	answerKey      = `,"answer":`
-	argumentsKey   = `,"arguments":`
-	outcomeKey     = `,"ms":`
+	versionKey        = `{"v":`
+	callPrefix        = versionKey + `1,"call":`
+	endPrefix         = versionKey + `1,"end":`
+	timeKey           = `,"time":"`
+	projectKeyKey     = `,"projectKey":` // only where the project's key is not its path
+	projectKey        = `,"project":`
+	clientKey         = `,"client":`
+	userKey           = `,"user":` // only for a token or a signed-in person, as is the next
+	userKeyKey        = `,"userKey":`
+	signedInMember    = `,"signedIn":true`
+	serverKey         = `,"server":`
+	toolKey           = `,"tool":`
+	decisionKey       = `,"decision":`
+	ruleKey           = `,"rule":`
+	answerKey         = `,"answer":`
+	argumentsKey      = `,"arguments":`
+	argumentsBytesKey = `,"argumentsBytes":` // only where they were cut
+	outcomeKey        = `,"ms":`
 
 	// timeLayout has a fixed width, so that times compare as text.
 	timeLayout = "2006-01-02T15:04:05.000000Z"
