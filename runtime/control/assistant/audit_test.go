@@ -31,14 +31,14 @@ func TestASearchCannotGuessConcealedArguments(t *testing.T) {
 	w := newWorld(t, `{`+files+`}`)
 	w.Run("call", "file_write", "path=pay.csv", "content=zebra", "--yes")
 	api := w.api(w.token("script", "read,operate"))
-	api.gives(t, "audit", `{"search":"zeb"}`, "pay.csv")
-	api.gives(t, "metrics", `{"search":"zeb"}`, `"total":{"calls":1,`)
+	api.gives(t, "audit", `{"server":"files","search":"zeb"}`, "pay.csv")
+	api.gives(t, "metrics", `{"server":"files","search":"zeb"}`, `"total":{"calls":1,`)
 
 	deny := `{"tool": "file_read", "action": "deny", "when": {"path": {"glob": "*.csv"}}}`
 	w.Write("aura.jsonc", `{`+files+`, "permissions": {"rules": [`+deny+`]}}`)
 	w.Run("trust", "--yes")
-	api.gives(t, "audit", `{"search":"pay"}`, "pay.csv")
-	api.gives(t, "audit", `{"search":"zeb"}`, `"records":[]`)
-	api.gives(t, "metrics", `{"search":"zeb"}`, `"total":{"calls":0,`)
-	w.api(w.token("watcher", "read")).gives(t, "metrics", `{"search":"pay"}`, `"total":{"calls":0,`)
+	api.gives(t, "audit", `{"server":"files","search":"pay"}`, "pay.csv")
+	api.gives(t, "audit", `{"server":"files","search":"zeb"}`, `"records":[]`)
+	api.gives(t, "metrics", `{"server":"files","search":"zeb"}`, `"total":{"calls":0,`)
+	w.api(w.token("watcher", "read")).gives(t, "metrics", `{"server":"files","search":"pay"}`, `"total":{"calls":0,`)
 }
