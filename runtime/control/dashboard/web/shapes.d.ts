@@ -25,6 +25,12 @@ export type Waiting = Results["approvals"]["pending"][number];
 export type Schema = {
   type?: string | string[];
   enum?: unknown;
+  const?: unknown;
+  $ref?: unknown;
+  allOf?: unknown;
+  anyOf?: unknown;
+  oneOf?: unknown;
+  nullable?: unknown;
   default?: unknown;
   description?: unknown;
   properties?: Record<string, Schema | null>;
@@ -37,4 +43,4 @@ export type Tool = {
   annotations?: { readOnlyHint?: unknown };
 };
 export type Content = { type?: string; text?: unknown; mimeType?: string; data?: string };
-export type ToolResult = { content?: Content[]; isError?: boolean };
+export type ToolResult = { content?: Content[]; structuredContent?: unknown; isError?: boolean };
