@@ -55,11 +55,11 @@ func approveCall(c *invocation) error {
 	}
 	answered, err := perform(c, c.ops.Approvals.Approve, in)
 	reach := map[gate.Answer]string{
-		"":                " once",
+		gate.Once:         " once",
 		gate.AlwaysTool:   " always",
 		gate.AlwaysServer: " and every tool of " + answered.Server + " always",
 	}
-	err = c.reportAnswer(answered, err, "Approved "+answered.Tool+reach[in.Always])
+	err = c.reportAnswer(answered, err, "Approved "+answered.Tool+reach[answered.Answer])
 	if err == nil && answered.Retry {
 		c.notef("Its client had declined it, so it runs when it is made again. `aura deny %s` takes that back.", in.ID)
 	}
@@ -81,6 +81,9 @@ func (c *invocation) reportAnswer(answered gate.Answered, err error, what string
 		return c.printJSON(answered)
 	}
 	c.notef("%s: %s", diag.Escape(what), gate.ShowArguments(answered.Arguments))
+	for _, warning := range answered.Warnings {
+		c.warnf("%s", warning)
+	}
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"aura/runtime/gate"
 )
@@ -35,7 +36,7 @@ func (s approvalService) operations(t *Table) ApprovalOps {
 		}),
 		Deny: add(t, s.Deny, Operation{
 			Name:    "deny",
-			Summary: "Refuse a waiting call.",
+			Summary: "Refuse a waiting call, or dismiss a declined one.",
 			Needs:   Owner,
 			Runs:    InRunningDaemon,
 		}),
@@ -52,11 +53,13 @@ type Approvals struct {
 	Pending []gate.Request `json:"pending"`
 	// Declined are calls that a client refused, perhaps unseen. An approval lets one through when it is made again.
 	Declined []gate.Request `json:"declined"`
+	// Now is the daemon's time, by which the calls expire.
+	Now time.Time `json:"now,omitzero"`
 }
 
 // Approvals lists what waits for the user.
 func (s approvalService) Approvals(context.Context, Caller, struct{}) (Approvals, error) {
-	return Approvals{s.Host.Gate.Pending(), s.Host.Gate.Declined()}, nil
+	return Approvals{s.Host.Gate.Pending(), s.Host.Gate.Declined(), time.Now()}, nil
 }
 
 // DenyInput names a call that waits.

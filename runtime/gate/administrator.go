@@ -34,6 +34,18 @@ func (c *Checkpoint) LoosestMode() config.Mode {
 	return c.plan.Policy.Mode
 }
 
+// Loosest returns the loosest outcome that the administrator's policy lets a user give a tool, and where it says so.
+// Both are empty if the tool may be allowed.
+func (c *Checkpoint) Loosest(tool *Tool) (config.Action, config.Position) {
+	if rule := tool.ruling.Fixed(); rule != nil {
+		return rule.Action, rule.At
+	}
+	if c.LoosestMode() == config.ModeAsk {
+		return config.Ask, c.plan.Policy.Where("mode")
+	}
+	return "", config.Position{}
+}
+
 // entryName returns the name of the marketplace entry that a server uses, or "".
 func entryName(server *resolver.Server) string {
 	if server.Manifest == nil {

@@ -113,12 +113,17 @@ func (c *Checkpoint) Admit(call Call) Admission {
 		limits:     verdict.Limits,
 		current:    call.Current,
 		reason:     outcome.Reason,
-		explicit:   verdict.Rule != nil || verdict.Sensitive || outcome.Policy != "",
+		explicit:   asksEveryTime(verdict, outcome),
 		policy:     outcome.Policy,
 		sensitive:  verdict.Sensitive,
 		elicit:     call.Elicit,
 		unattended: call.Unattended,
 	})
+}
+
+// asksEveryTime reports whether a call that asks does so whatever is remembered.
+func asksEveryTime(verdict policy.Verdict, outcome Outcome) bool {
+	return verdict.Rule != nil || verdict.Sensitive || outcome.Policy != ""
 }
 
 // Pass is Admit for a caller that can wait.

@@ -84,6 +84,9 @@ func OpenApprovals(dirs home.Dirs) *Approvals {
 	return &Approvals{file: atomicfile.State[[]Approval]{Path: path, Version: approvalsVersion}}
 }
 
+// Path is the file that holds them.
+func (a *Approvals) Path() string { return a.file.Path }
+
 // List returns them all, oldest first.
 func (a *Approvals) List() ([]Approval, error) { return a.file.Read() }
 

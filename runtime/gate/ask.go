@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"aura/config"
 	"aura/config/fault"
 	"aura/runtime/gate/audit"
 	"aura/runtime/gate/policy"
@@ -25,6 +24,7 @@ type question struct {
 	policy     string // as in Outcome; such a question is explicit too
 	elicit     Elicit
 	unattended bool
+	overruled  bool // it was approved, and then refused by record.Rule
 }
 
 func (q *question) request() Request {
@@ -55,7 +55,13 @@ type Pending struct {
 
 // ask queues a question for a person, unless its answer is known without one.
 func (c *Checkpoint) ask(q *question) Admission {
-	w := &waiter{Request: q.request(), tool: q.tool, reply: make(chan reply, 1)}
+	w := &waiter{
+		Request:    q.request(),
+		checkpoint: c,
+		tool:       q.tool,
+		reply:      make(chan reply, 1),
+		concluded:  make(chan struct{}),
+	}
 	answer := c.answerAtOnce(q, w)
 	if answer == "" {
 		answer = c.gate.enqueue(w)
@@ -88,6 +94,7 @@ func (c *Checkpoint) answerAtOnce(q *question, w *waiter) Answer {
 func (p *Pending) Wait(ctx context.Context) (*Ticket, *Refusal) {
 	g, w := p.checkpoint.gate, p.waiter
 	defer g.pending.Done()
+	defer close(w.concluded)
 	asking, stop := context.WithTimeout(ctx, g.wait)
 	defer stop()
 	go p.prompt(asking)
@@ -96,7 +103,11 @@ func (p *Pending) Wait(ctx context.Context) (*Ticket, *Refusal) {
 	select {
 	case answered = <-w.reply:
 	case <-asking.Done():
-		g.settle(w, reply{answer: timedOut})
+		unanswered := timedOut
+		if ctx.Err() != nil {
+			unanswered = cancelled
+		}
+		g.settle(w, reply{answer: unanswered})
 		answered = <-w.reply
 	}
 	stop()
@@ -104,6 +115,9 @@ func (p *Pending) Wait(ctx context.Context) (*Ticket, *Refusal) {
 		answered = reply{answer: cancelled}
 	}
 	admission := p.checkpoint.conclude(p.question, w, answered, time.Since(p.since))
+	if admission.Refusal != nil {
+		w.stoppedBy = p.question.stoppedBy(answered.answer, admission.Refusal)
+	}
 	return admission.Ticket, admission.Refusal
 }
 
@@ -146,6 +160,7 @@ func (c *Checkpoint) conclude(q *question, w *waiter, answered reply, waited tim
 	}
 	if rule, message := c.recheck(q); message != "" {
 		q.record.Rule = rule
+		q.overruled = true
 		return c.refuse(&q.record, message, waited)
 	}
 	admission := c.beginWithin(q.limits, &q.record)
@@ -156,29 +171,6 @@ func (c *Checkpoint) conclude(q *question, w *waiter, answered reply, waited tim
 		g.approved = append(g.approved, ticket)
 	}
 	return admission
-}
-
-// recheck says why an approved call must be refused after all: while it waited, its tool changed, a deny was added,
-// or a symlink moved. The message is empty if it may run, and q then has the limits that hold now.
-func (c *Checkpoint) recheck(q *question) (rule, message string) {
-	tool := q.tool
-	if tool == nil {
-		return "", ""
-	}
-	if q.current != nil {
-		tool = q.current()
-	}
-	if tool == nil || tool.owner != q.tool.owner || tool.Name != q.tool.Name {
-		const changed = " changed or went while this call waited for approval. It did not run; make it again."
-		return "changed while it waited", q.record.Tool + changed
-	}
-	verdict := tool.ruling.Decide(q.record.Arguments)
-	q.limits = verdict.Limits
-	outcome := c.outcome(tool, verdict)
-	if outcome.Action != config.Deny {
-		return "", ""
-	}
-	return outcome.Rule, denial(tool, outcome, verdict.Doubt)
 }
 
 // Demand is an operation that waits for a person whatever the mode and the rules allow.

@@ -201,7 +201,7 @@ func TestALinkThatMovesDuringTheWaitIsCheckedAgain(t *testing.T) {
 	if err := os.Symlink(".env", filepath.Join(d.plan.Project, "notes")); err != nil {
 		t.Fatal(err)
 	}
-	d.answer(d.waiting().ID, gate.Once)
+	d.answerFails(d.waiting().ID, gate.Once, "did not run")
 	d.expect(outcome, "denied")
 }
 

@@ -20,6 +20,7 @@ import (
 type Checkpoint struct {
 	gate    *Gate
 	plan    *resolver.Plan
+	env     home.Env
 	policy  *policy.Policy
 	project string
 	key     string // the project's
@@ -40,6 +41,7 @@ func (g *Gate) Checkpoint(plan *resolver.Plan, env home.Env) *Checkpoint {
 	c := &Checkpoint{
 		gate:    g,
 		plan:    plan,
+		env:     env,
 		project: project,
 		key:     plan.Identity.KeyOf(project),
 		ci:      !slices.Contains([]string{"", "0", "false"}, strings.ToLower(env["CI"])),

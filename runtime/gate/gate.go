@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"aura/config/home"
+	"aura/resolver"
 	"aura/runtime/gate/audit"
 	"aura/runtime/gate/toolhash"
 	"aura/runtime/secret"
@@ -22,6 +23,8 @@ type Options struct {
 	Masker *secret.Masker // nil means one of its own
 	Notify func(Request)  // tells the user that a call waits; nil means nothing does
 	Wait   time.Duration  // zero means DefaultWait
+	// Plan, if set, reads a folder's files now. An approval is held to them, even if no session has reloaded yet.
+	Plan func(dir string, env home.Env) *resolver.Plan
 }
 
 // Gate is shared by all projects and clients of one process.
@@ -29,6 +32,7 @@ type Gate struct {
 	masker     *secret.Masker
 	notify     func(Request)
 	wait       time.Duration
+	plan       func(dir string, env home.Env) *resolver.Plan
 	log        *audit.Log
 	pins       *toolhash.Store
 	remembered *Approvals
@@ -41,6 +45,7 @@ type Gate struct {
 	closed   bool
 	waiting  []*waiter
 	declined []*declined
+	settled  []settled     // the latest, oldest first
 	approved []*Ticket     // calls in flight that a person has approved
 	changed  chan struct{} // closed and replaced when waiting or declined changes
 }
@@ -54,6 +59,7 @@ func New(options Options) *Gate {
 		masker:     options.Masker,
 		notify:     options.Notify,
 		wait:       cmp.Or(options.Wait, DefaultWait),
+		plan:       options.Plan,
 		log:        audit.New(audit.Dir(options.Dirs), options.Masker),
 		pins:       toolhash.Open(options.Dirs),
 		remembered: OpenApprovals(options.Dirs),

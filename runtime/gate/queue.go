@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/hex"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -78,8 +76,12 @@ func ordered(arguments jsontext.Value) jsontext.Value {
 type waiter struct {
 	Request
 
-	tool  *Tool
-	reply chan reply // takes the one that settles it
+	checkpoint *Checkpoint
+	tool       *Tool
+	reply      chan reply // takes the one that settles it
+
+	concluded chan struct{} // closed once the call has its ticket or its refusal
+	stoppedBy string        // what refused it, if anything did; read it only after concluded
 }
 
 // reply is an answer, and where it came from.
@@ -105,72 +107,6 @@ func (g *Gate) Changed() <-chan struct{} {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.changed
-}
-
-// Answered is a request that has been given an answer.
-type Answered struct {
-	Request
-
-	// Retry says that the call had ended already, and that the answer holds for when it is made again.
-	Retry bool `json:"retry"`
-}
-
-// Why an answer is not taken.
-var (
-	ErrNotWaiting = errors.New("it may have been answered or have timed out; `aura approve` lists those that are")
-	ErrOnlyOnce   = errors.New("it can only be approved once")
-)
-
-// NotWaiting is the error for an id that no call has.
-func NotWaiting(id string) error {
-	return fmt.Errorf("no call with the id %q is waiting: %w", id, ErrNotWaiting)
-}
-
-// Answer settles the request with this id.
-func (g *Gate) Answer(id string, answer Answer) (Answered, error) {
-	if !answer.approves() && answer != No {
-		return Answered{}, fmt.Errorf("%q is not an answer; use once, tool, server or no", answer)
-	}
-	w, ended := g.find(id)
-	if w == nil {
-		return Answered{}, NotWaiting(id)
-	}
-	if w.OnlyOnce && answer.always() {
-		const format = "%s asks every time (%s), so %w: run `aura approve %s`"
-		return Answered{}, fmt.Errorf(format, w.Tool, w.Rule, ErrOnlyOnce, id)
-	}
-	if err := g.store(user{}, w, answer); err != nil {
-		return Answered{}, err
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	settled := g.settleLocked(w, reply{answer: answer})
-	if ended != nil {
-		ended.answer = answer
-		g.announce()
-	}
-	g.approveCovered(user{}, w, answer)
-	if !settled && ended == nil {
-		return Answered{}, NotWaiting(id)
-	}
-	return Answered{w.Request, ended != nil}, nil
-}
-
-// find returns the request with this id, or nil. If its client has declined it, that is returned too.
-func (g *Gate) find(id string) (*waiter, *declined) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, w := range g.waiting {
-		if w.ID == id {
-			return w, nil
-		}
-	}
-	for _, d := range g.declined {
-		if d.ID == id && !d.expired() {
-			return d.waiter, d
-		}
-	}
-	return nil, nil
 }
 
 // enqueue lists the call as waiting and returns "", or returns why it cannot wait.
@@ -216,6 +152,7 @@ func (g *Gate) settleLocked(w *waiter, with reply) bool {
 	}
 	g.waiting = slices.Delete(g.waiting, at, at+1)
 	w.reply <- with
+	g.keepSettled(w, with.answer)
 	g.announce()
 	return true
 }

@@ -14,6 +14,7 @@ import (
 	"aura/config/fsys/watch"
 	"aura/config/home"
 	"aura/config/specfile"
+	"aura/resolver"
 	"aura/runtime/gate"
 	"aura/runtime/gate/telemetry"
 	"aura/runtime/project"
@@ -96,7 +97,12 @@ func New(options Options) *Host {
 	}
 	idle := cmp.Or(options.Idle, supervisor.DefaultIdle)
 
-	h.Gate = gate.New(gate.Options{Dirs: options.Dirs, Masker: h.masker, Notify: options.Notify})
+	h.Gate = gate.New(gate.Options{
+		Dirs:   options.Dirs,
+		Masker: h.masker,
+		Notify: options.Notify,
+		Plan:   func(dir string, env home.Env) *resolver.Plan { return h.Look(h.ctx, dir, env).Plan },
+	})
 	h.Telemetry = telemetry.NewPool(telemetry.Options{Version: options.Version, Masker: h.masker, Log: h.log})
 	h.supervisor = supervisor.New(supervisor.Options{
 		Dial:     h.dialTraced,

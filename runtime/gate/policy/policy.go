@@ -261,6 +261,19 @@ func (r *Ruling) Usual() (Verdict, []*Rule) {
 	return r.byMode(), r.rules
 }
 
+// Fixed returns the strictest of the administrator's rules that hold for every call of the tool, or nil.
+func (r *Ruling) Fixed() *Rule {
+	for _, rule := range r.rules {
+		if rule.Scope == config.Administrator && len(rule.conditions) == 0 {
+			return rule
+		}
+	}
+	return nil
+}
+
+// Place is where the tool's server takes a path to lead.
+func (r *Ruling) Place() *Place { return r.place }
+
 // Limits returns those that some call of the tool counts against.
 func (r *Ruling) Limits() []*Rule { return r.limits }
 
