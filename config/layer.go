@@ -94,6 +94,11 @@ func (l *Layer) LockPath() string {
 	return filepath.Join(l.Dir, "aura.lock")
 }
 
+// HasToolEntry reports whether the file's permissions.tools has a member of this name.
+func (l *Layer) HasToolEntry(glob string) bool {
+	return l.root.Get("permissions", "tools", glob) != nil
+}
+
 // Mentions returns the names under this layer's "mcp", whether it defines, adjusts or removes them.
 func (l *Layer) Mentions() []string { return names(l.root.Get("mcp")) }
 

@@ -60,20 +60,28 @@ type ToolPermission struct {
 
 	Name   string `json:"name"`
 	Server string `json:"server"`
+	// Loosest is the administrator's limit on what a user can make of the tool, if the policy sets one.
+	Loosest   config.Action `json:"loosest,omitzero"`
+	LoosestAt diag.Position `json:"loosestAt,omitzero"`
 }
 
 // Permissions are all that decides a project's calls.
 type Permissions struct {
 	Mode config.Mode `json:"mode"`
 	// LoosestMode is the administrator's limit on Mode, if the policy sets one.
-	LoosestMode config.Mode      `json:"loosestMode,omitzero"`
-	Tools       []ToolPermission `json:"tools"` // those that are hidden or withheld too
-	Approvals   []Remembered     `json:"approvals"`
-	Warnings    []string         `json:"warnings,omitempty"` // why tools are missing, or the files are not what holds
+	LoosestMode   config.Mode      `json:"loosestMode,omitzero"`
+	LoosestModeAt diag.Position    `json:"loosestModeAt,omitzero"`
+	Rules         []StatedRule     `json:"rules"` // the policy's first
+	Tools         []ToolPermission `json:"tools"` // those that are hidden or withheld too
+	Approvals     []Remembered     `json:"approvals"`
+	// ApprovalsProblem says why no remembered approval holds. It is among the warnings too.
+	ApprovalsProblem string   `json:"approvalsProblem,omitzero"`
+	Warnings         []string `json:"warnings,omitempty"` // why tools are missing, or the files are not what holds
 }
 
 // screened is a project's tools as the gate sees them.
 type screened struct {
+	config     *config.Config
 	plan       *resolver.Plan
 	checkpoint *gate.Checkpoint
 	tools      []*gate.Tool
@@ -91,7 +99,7 @@ func (s permissionService) screen(ctx context.Context, caller Caller) (screened,
 	}
 	defer session.Close()
 	checkpoint, tools, servers := session.Tools(ctx)
-	found := screened{session.Plan(), checkpoint, tools, slices.Clip(files.Notices)}
+	found := screened{files.Project.Config, session.Plan(), checkpoint, tools, slices.Clip(files.Notices)}
 	if files.Problem != nil {
 		found.warnings = append(
 			found.warnings,
@@ -109,6 +117,11 @@ func (s permissionService) screen(ctx context.Context, caller Caller) (screened,
 	return found, ctx.Err()
 }
 
+func (s screened) permission(tool *gate.Tool, outcome gate.Outcome) ToolPermission {
+	loosest, at := s.checkpoint.Loosest(tool)
+	return ToolPermission{Outcome: outcome, Name: tool.Served, Server: tool.Server, Loosest: loosest, LoosestAt: at}
+}
+
 // Permissions gives each tool's outcome. It starts the servers of which nothing is known yet.
 func (s permissionService) Permissions(ctx context.Context, caller Caller, _ struct{}) (Permissions, error) {
 	found, err := s.screen(ctx, caller)
@@ -120,11 +133,16 @@ func (s permissionService) Permissions(ctx context.Context, caller Caller, _ str
 		LoosestMode: found.checkpoint.LoosestMode(),
 		Warnings:    found.warnings,
 	}
+	if out.LoosestMode != "" {
+		out.LoosestModeAt = found.plan.Policy.Where("mode")
+	}
+	out.Rules = statedRules(found.plan, found.config)
 	for _, tool := range found.tools {
-		out.Tools = append(out.Tools, ToolPermission{found.checkpoint.Usual(tool), tool.Served, tool.Server})
+		out.Tools = append(out.Tools, found.permission(tool, found.checkpoint.Usual(tool)))
 	}
 	if out.Approvals, err = approvalService(s).remembered(found.plan); err != nil {
-		out.Warnings = append(out.Warnings, "no remembered approval holds: "+err.Error())
+		out.ApprovalsProblem = "no remembered approval holds: " + err.Error()
+		out.Warnings = append(out.Warnings, out.ApprovalsProblem)
 	}
 	return out, nil
 }
@@ -141,7 +159,7 @@ func (s permissionService) ExplainCall(ctx context.Context, caller Caller, in To
 	var names []string
 	for _, tool := range found.tools {
 		if tool.Served == in.Tool {
-			return ToolPermission{found.checkpoint.Explain(tool, in.Arguments), tool.Served, tool.Server}, nil
+			return found.permission(tool, found.checkpoint.Explain(tool, in.Arguments)), nil
 		}
 		names = append(names, tool.Served)
 	}

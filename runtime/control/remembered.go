@@ -3,7 +3,10 @@ package control
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"slices"
+	"strings"
 	"time"
 
 	"aura/config/diag"
@@ -16,6 +19,7 @@ import (
 
 // Remembered is an answer of "always".
 type Remembered struct {
+	ID     string    `json:"id"`   // picks this one alone
 	Name   string    `json:"name"` // what permissions_forget takes: server__tool, or the server for all of its tools
 	Server string    `json:"server"`
 	Tool   string    `json:"tool,omitzero"`
@@ -29,7 +33,17 @@ func rememberedOf(approval gate.Approval, plan *resolver.Plan) Remembered {
 	if approval.Tool != "" {
 		name += "__" + approval.Tool
 	}
-	return Remembered{name, approval.Server, approval.Tool, approval.Time, approval.User, approval.Lapsed(plan)}
+	parts := []string{approval.Repository, approval.Server, approval.Digest, approval.Tool, approval.UserKey}
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return Remembered{
+		ID:     hex.EncodeToString(sum[:8]),
+		Name:   name,
+		Server: approval.Server,
+		Tool:   approval.Tool,
+		Time:   approval.Time,
+		User:   approval.User,
+		Lapsed: approval.Lapsed(plan),
+	}
 }
 
 // remembered lists the approvals that concern a plan.
@@ -46,7 +60,7 @@ func (s approvalService) remembered(plan *resolver.Plan) ([]Remembered, error) {
 
 // ForgetInput picks remembered approvals.
 type ForgetInput struct {
-	Names []string `json:"names,omitzero" jsonschema:"Servers, tools or globs. A server stands for all of its approvals."`
+	Names []string `json:"names,omitzero" jsonschema:"Servers, tools, globs or ids. A server stands for all of its approvals."`
 	All   bool     `json:"all,omitzero" jsonschema:"Every approval that holds in this project."`
 }
 
@@ -91,9 +105,9 @@ func (s approvalService) Forget(ctx context.Context, caller Caller, in ForgetInp
 	return out, err
 }
 
-// matches reports whether a name or a glob picks this approval, by its server, its tool or both.
+// matches reports whether a name or a glob picks this approval, by its id, its server, its tool or both.
 func (r Remembered) matches(name string) bool {
-	return slices.ContainsFunc([]string{r.Name, r.Server, r.Tool}, func(own string) bool {
+	return name == r.ID || slices.ContainsFunc([]string{r.Name, r.Server, r.Tool}, func(own string) bool {
 		return own != "" && (own == name || policy.MatchName(name, own))
 	})
 }

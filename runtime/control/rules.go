@@ -27,12 +27,14 @@ type SetPermissionInput struct {
 
 	Tool   string        `json:"tool" jsonschema:"A tool's name, or a glob."`
 	Action config.Action `json:"action" enum:"allow,ask,deny,unset" jsonschema:"unset removes the entry."`
+	File   string        `json:"file,omitzero" jsonschema:"With unset: the file that loses the entry. The default is the nearest."`
 }
 
 // PermissionEdit says where permissions were edited.
 type PermissionEdit struct {
-	File     string   `json:"file"`
-	Warnings []string `json:"warnings,omitempty"` // what keeps the edit from having its effect
+	File     string       `json:"file"`
+	Layer    config.Scope `json:"layer"`
+	Warnings []string     `json:"warnings,omitempty"` // what keeps the edit from having its effect
 }
 
 // SetPermission writes or removes one entry of permissions.tools, and trusts that change alone.
@@ -51,7 +53,7 @@ func (s permissionService) SetPermission(
 		return s.unsetPermission(ctx, caller, current, in, at)
 	}
 	scope := permissionScope(current, in.Target)
-	out := PermissionEdit{File: current.Target(scope, s.Dirs)}
+	out := PermissionEdit{File: current.Target(scope, s.Dirs), Layer: scope}
 	change := edit.Change{Scope: scope, Path: out.File, Tightens: in.Action != config.Allow}
 	after, err := s.editPermissions(ctx, caller, change, func(e *config.Editor) error { return e.Add(at, in.Action) })
 	if err != nil {
@@ -70,12 +72,30 @@ func stricterRules(plan *resolver.Plan, in SetPermissionInput) []string {
 	var warnings []string
 	for _, rule := range plan.Policy.Tighten(plan.Permissions).Rules {
 		stricter := slices.Index(strictness, rule.Action) > slices.Index(strictness, in.Action)
-		covers := rule.Tool == in.Tool || policy.MatchName(rule.Tool, in.Tool)
-		if stricter && covers && len(rule.When) == 0 {
+		if stricter && len(rule.When) == 0 && covers(plan, rule, in.Tool) {
 			warnings = append(warnings, policy.Label(rule)+" still wins")
 		}
 	}
 	return warnings
+}
+
+// covers reports whether a deny or an ask holds for a name. The gate's own matching also finds one without the prefix.
+func covers(plan *resolver.Plan, rule config.Rule, name string) bool {
+	if rule.Tool == name || policy.MatchName(rule.Tool, name) {
+		return true
+	}
+	tool := policy.Tool{Full: name, Served: name}
+	tool.Server, tool.Name, _ = strings.Cut(name, "__")
+	server := plan.Server(tool.Server)
+	if server == nil {
+		return false
+	}
+	if server.Manifest != nil {
+		tool.Entry = server.Manifest.Name
+	}
+	ruling := policy.Compile(config.Permissions{Rules: []config.Rule{rule}}, config.Values{}).For(tool)
+	verdict, _ := ruling.Usual()
+	return verdict.Rule != nil
 }
 
 // misspellings warns if a glob names a tool or a server that the project does not have.
@@ -126,13 +146,22 @@ func (s permissionService) unsetPermission(
 			"%q is in the global file; pass --global to remove it for every project", in.Tool)
 	}
 	change := edit.Change{Scope: rule.Scope, Path: rule.At.File}
-	_, err = s.editPermissions(ctx, caller, change, func(e *config.Editor) error {
+	after, err := s.editPermissions(ctx, caller, change, func(e *config.Editor) error {
 		if e.Root().Get(at...) == nil {
 			return Errorf(Invalid, `%s is one of the "rules"; remove it in that file`, policy.Label(rule))
 		}
 		return e.Delete(at)
 	})
-	return PermissionEdit{File: rule.At.File}, err
+	out := PermissionEdit{File: rule.At.File, Layer: rule.Scope}
+	if err != nil || after.Plan == nil {
+		return out, err
+	}
+	for _, other := range after.Plan.Policy.Tighten(after.Plan.Permissions).Rules {
+		if other.Tool == in.Tool && other.Action != config.Limit && len(other.When) == 0 {
+			out.Warnings = append(out.Warnings, policy.Label(other)+" remains")
+		}
+	}
+	return out, nil
 }
 
 // findEntry returns the rule with no conditions that the nearest file states for exactly this glob.
@@ -144,7 +173,8 @@ func findEntry(current *config.Config, in SetPermissionInput) (config.Rule, erro
 			continue
 		}
 		inLayer := in.Layer == "" || rule.Scope == in.Layer
-		if inLayer && len(rule.When) == 0 {
+		inFile := in.File == "" || rule.At.File == in.File
+		if inLayer && inFile && rule.Action != config.Limit && len(rule.When) == 0 {
 			return rule, nil
 		}
 	}
@@ -163,7 +193,7 @@ type SetModeInput struct {
 func (s permissionService) SetMode(ctx context.Context, caller Caller, in SetModeInput) (PermissionEdit, error) {
 	current := config.Load(caller.Dir, s.Dirs)
 	scope := permissionScope(current, in.Target)
-	out := PermissionEdit{File: current.Target(scope, s.Dirs)}
+	out := PermissionEdit{File: current.Target(scope, s.Dirs), Layer: scope}
 	change := edit.Change{Scope: scope, Path: out.File, Tightens: in.Mode != config.ModeAuto}
 	after, err := s.editPermissions(ctx, caller, change, func(e *config.Editor) error {
 		return e.Add([]string{"permissions", "mode"}, in.Mode)

@@ -12,6 +12,8 @@ import (
 	"aura/config/fsys/watch"
 	"aura/runtime/control"
 	"aura/runtime/control/api"
+	"aura/runtime/gate"
+	"aura/runtime/gate/toolhash"
 	"aura/runtime/secret/token"
 )
 
@@ -58,7 +60,9 @@ func (d dashboard) state(ctx context.Context, user control.Caller) string {
 	snapshot := host.Look(ctx, user.Dir, user.Env)
 	status := host.StatusOf(snapshot)
 	status.Clients = nil
-	var files, waiting []string
+	dirs := d.Service.Dirs
+	files := []string{watch.Literal(gate.OpenApprovals(dirs).Path()), watch.Literal(toolhash.Signal(dirs))}
+	var waiting []string
 	if snapshot.Project != nil {
 		for _, file := range snapshot.Project.Watch {
 			files = append(files, watch.Literal(file))
