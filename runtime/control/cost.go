@@ -23,7 +23,7 @@ const costAdvice = "To spend less, serve a toolset (`aura serve --toolset NAME`)
 type CostInput struct {
 	Toolsets []string `json:"toolsets,omitzero" jsonschema:"Only these toolsets or servers."`
 	Tools    []string `json:"tools,omitzero" jsonschema:"Only these tools, besides those of the toolsets."`
-	Known    bool     `json:"known,omitzero" jsonschema:"Start nothing and read no audit: count all that each server last listed."`
+	Known    bool     `json:"known,omitzero" jsonschema:"Start nothing and read no audit: go by what each server last listed."`
 }
 
 // Cost estimates how many tokens of a model's context the list of tools takes.
@@ -42,6 +42,11 @@ type ServerCost struct {
 	Tokens  int      `json:"estimatedTokens"`
 	Unused  []string `json:"unused,omitzero"`  // tools of which the audit holds no call
 	Problem string   `json:"problem,omitzero"` // why its tools may be missing
+}
+
+func costOf(listed router.Listing) ServerCost {
+	tokens := catalogue.Tokens(listed.Size)
+	return ServerCost{Name: listed.Name, Tools: len(listed.Served), Tokens: tokens, Problem: listed.Problem}
 }
 
 func newCost(servers []ServerCost) Cost {
@@ -84,8 +89,7 @@ func (s toolService) Cost(ctx context.Context, caller Caller, in CostInput) (Cos
 
 	var servers []ServerCost
 	for _, listed := range session.Listings(ctx) {
-		server := ServerCost{Name: listed.Name, Tools: len(listed.Served), Problem: listed.Problem}
-		server.Tokens = catalogue.Tokens(listed.Size)
+		server := costOf(listed)
 		if calls > 0 {
 			server.Unused = slices.DeleteFunc(listed.Served, func(tool string) bool { return called[tool] })
 		}
@@ -99,16 +103,9 @@ func (s toolService) Cost(ctx context.Context, caller Caller, in CostInput) (Cos
 // knownCost counts the servers whose tools are known without starting them.
 func (s *Service) knownCost(snapshot *host.Snapshot) Cost {
 	var servers []ServerCost
-	for _, spec := range snapshot.Specs() {
-		sizes, total := s.Host.KnownToolSizes(spec), 0
-		for _, size := range sizes {
-			total += size
-		}
-		if total > 0 {
-			servers = append(
-				servers,
-				ServerCost{Name: spec.Server.Name, Tools: len(sizes), Tokens: catalogue.Tokens(total)},
-			)
+	for _, listed := range s.Host.KnownListings(snapshot) {
+		if len(listed.Served) > 0 {
+			servers = append(servers, costOf(listed))
 		}
 	}
 	return newCost(servers)

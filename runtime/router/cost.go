@@ -2,8 +2,11 @@ package router
 
 import (
 	"context"
+	"slices"
 
-	"aura/resolver"
+	"aura/runtime/gate"
+	"aura/runtime/router/catalogue"
+	"aura/runtime/server/launch"
 	"aura/runtime/server/supervisor"
 	"aura/runtime/server/upstream"
 )
@@ -28,19 +31,44 @@ func (s *Session) Listings(ctx context.Context) []Listing {
 		if !u.shows(b) || standing.State == supervisor.Disabled {
 			continue
 		}
-		listing := Listing{Name: standing.Name, Problem: standing.Problem}
-		for _, it := range section.Tools {
-			if it.Searchable() {
-				listing.Served = append(listing.Served, it.Served)
-				listing.Size += len(it.Encode(true))
-			}
-		}
+		listing := listingOf(standing.Name, section.Tools)
+		listing.Problem = standing.Problem
 		listings = append(listings, listing)
 	}
 	return listings
 }
 
-// ToolSizes returns the size in bytes of each tool in a server's lists, before any rule has hidden it.
-func (r *Router) ToolSizes(server *resolver.Server, lists *upstream.Catalogue) []int {
-	return r.catalogues.ToolSizes(server, lists)
+func listingOf(server string, tools []*catalogue.Item) Listing {
+	listing := Listing{Name: server}
+	for _, it := range tools {
+		if it.Searchable() {
+			listing.Served = append(listing.Served, it.Served)
+			listing.Size += len(it.Encode(true))
+		}
+	}
+	return listing
+}
+
+// Known is a server, and what it listed at some earlier time.
+type Known struct {
+	Spec    *launch.Spec
+	Lists   *upstream.Catalogue
+	Changed []string // the tools that are withheld until their new definitions are reviewed
+}
+
+// KnownListings is Listings for lists that are already at hand. It starts no server and pins no tool.
+func (r *Router) KnownListings(checkpoint *gate.Checkpoint, servers []Known) []Listing {
+	sources := make([]catalogue.Source, len(servers))
+	for i, known := range servers {
+		screen := func(offers []gate.Offer) []*gate.Tool { return checkpoint.Screen(withoutPins(known.Spec), offers) }
+		sources[i] = catalogue.Source{Server: known.Spec.Server, Lists: known.Lists, Screen: screen}
+	}
+	merged := r.catalogues.Merge(sources, catalogue.Filter{})
+	listings := make([]Listing, len(servers))
+	for i, known := range servers {
+		changed := func(it *catalogue.Item) bool { return slices.Contains(known.Changed, it.Key) }
+		tools := slices.DeleteFunc(slices.Clone(merged.Section(i).Tools), changed)
+		listings[i] = listingOf(known.Spec.Server.Name, tools)
+	}
+	return listings
 }

@@ -5,6 +5,7 @@ import (
 
 	"aura/runtime/gate"
 	"aura/runtime/router/catalogue"
+	"aura/runtime/server/launch"
 	"aura/runtime/server/upstream"
 )
 
@@ -88,12 +89,19 @@ func (u *setup) screen(b *binding, lists *upstream.Catalogue, offers []gate.Offe
 			offers[i].Relays = slices.Contains(own.Relays, offers[i].Name)
 		}
 	}
-	spec := *b.spec
-	if b.lease.Catalogue() != lists { // what an earlier definition listed must not become this one's pins
-		unpinned := *spec.Server
-		unpinned.Pin = new(false)
-		spec.Server = &unpinned
+	spec := b.spec
+	if b.lease.Catalogue() != lists {
+		spec = withoutPins(spec)
 	}
-	b.screened = screening{lists, u.checkpoint.Screen(&spec, offers)}
+	b.screened = screening{lists, u.checkpoint.Screen(spec, offers)}
 	return b.screened.tools
+}
+
+// withoutPins is for screening what an earlier definition may have listed, which must not become this one's pins.
+func withoutPins(spec *launch.Spec) *launch.Spec {
+	server := *spec.Server
+	server.Pin = new(false)
+	unpinned := *spec
+	unpinned.Server = &server
+	return &unpinned
 }
