@@ -33,6 +33,7 @@ func (r *run) enforce(d *definition) {
 		}
 		d.fault = found
 		d.Refused = true
+		d.RefusedBy = found.refusal
 		return
 	}
 }
@@ -43,7 +44,7 @@ func refusal(at config.Position, err error) *fault {
 	if !ok {
 		return nil
 	}
-	return &fault{at: at, code: config.RefusalCode, message: refused.Reason(), hint: refused.Hint}
+	return &fault{at: at, code: config.RefusalCode, message: refused.Reason(), hint: refused.Hint, refusal: refused}
 }
 
 func (r *run) checkSound(d *definition) *fault { return refusal(d.At, r.Config.Policy.CheckSound()) }

@@ -29,6 +29,7 @@ const (
 type fault struct {
 	at                  config.Position
 	code, message, hint string
+	refusal             *config.Refusal // if the policy is its cause
 }
 
 func (f *fault) String() string {

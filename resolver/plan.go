@@ -60,6 +60,8 @@ type Server struct {
 	Standing Standing
 	Problem  string // when Untrusted or Broken: why, and the command that fixes it
 	Refused  bool   // the policy does not allow it, or cannot be checked for it
+	// RefusedBy is the policy's refusal, where it has one.
+	RefusedBy *config.Refusal
 
 	Entry    string // the marketplace entry that it uses, if any
 	Release  string // that entry's exact version

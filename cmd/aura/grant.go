@@ -44,7 +44,7 @@ func grantAccess(c *invocation) error {
 	if items := slices.Concat(in.Read, in.Write, in.Network); len(items) == 0 || slices.Contains(items, "") {
 		return c.usagef("give a path to --read or --write, or a host to --network")
 	}
-	out, err := perform(c, c.ops.Servers.Grant, in)
+	out, err := perform(c, c.ops.Sandbox.Grant, in)
 	switch {
 	case err != nil:
 		return err
@@ -55,5 +55,5 @@ func grantAccess(c *invocation) error {
 	default:
 		c.notef("%s has that access already.", out.Server)
 	}
-	return c.noteStanding(out)
+	return c.noteStanding(out.Edited)
 }

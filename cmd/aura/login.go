@@ -3,18 +3,13 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"aura/runtime/control"
 	"aura/runtime/server/upstream/oauth"
 )
-
-// loginTimeout is how long the user has to finish in the browser.
-const loginTimeout = 10 * time.Minute
 
 // loginCommands are the commands for the logins of remote servers.
 func loginCommands() []command {
@@ -41,11 +36,8 @@ func loginCommands() []command {
 
 func logIn(c *invocation) error {
 	server := c.arg(0)
-	tooLate := errors.New("the browser did not come back within 10 minutes")
-	ctx, cancel := context.WithTimeoutCause(c.ctx, loginTimeout, tooLate)
+	ctx, cancel := context.WithCancel(c.ctx)
 	defer cancel()
-	timed := *c
-	timed.ctx = ctx
 
 	pasted := make(chan string)
 	open := func(page string) {
@@ -58,7 +50,7 @@ func logIn(c *invocation) error {
 		go c.readLines(ctx, pasted)
 	}
 	in := control.LoginInput{Server: server, Browser: oauth.Browser{Pasted: pasted, Open: open}}
-	if _, err := perform(&timed, c.ops.Logins.Login, in); err != nil {
+	if _, err := perform(c, c.ops.Logins.Login, in); err != nil {
 		return err
 	}
 	c.reconnect(server)

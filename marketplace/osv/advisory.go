@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"aura/marketplace/pep440"
 	"aura/marketplace/store"
@@ -62,6 +63,21 @@ type Advisory struct {
 	Summary   string     `json:"summary"`
 	Withdrawn string     `json:"withdrawn"`
 	Affected  []affected `json:"affected"`
+	// Specific is in whatever form the advisory's own database likes.
+	Specific struct {
+		Severity jsontext.Value `json:"severity,omitzero"`
+	} `json:"database_specific"`
+}
+
+// Severity returns the highest that the advisories' databases give: low, moderate, high, critical, or "" for none.
+func Severity(advisories []*Advisory) string {
+	for _, level := range []string{"critical", "high", "moderate", "low"} {
+		rates := func(a *Advisory) bool { return strings.EqualFold(string(a.Specific.Severity), `"`+level+`"`) }
+		if slices.ContainsFunc(advisories, rates) {
+			return level
+		}
+	}
+	return ""
 }
 
 type affected struct {

@@ -99,7 +99,7 @@ func withholdLog(server *host.Server) {
 	server.Problem = upstream.WithoutLog(server.Problem)
 	var warnings []string
 	for _, warning := range server.Warnings {
-		if !slices.ContainsFunc(server.Refused, func(r host.Refusal) bool { return r.String() == warning }) {
+		if !slices.ContainsFunc(server.Refused, func(r host.Refusal) bool { return r.Text == warning }) {
 			warnings = append(warnings, upstream.WithoutLog(warning))
 		}
 	}

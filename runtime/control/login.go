@@ -2,8 +2,11 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
+	"aura/runtime/host"
 	"aura/runtime/secret"
 	"aura/runtime/server/launch"
 	"aura/runtime/server/upstream/oauth"
@@ -18,12 +21,33 @@ type LoginOps struct {
 
 type loginService struct{ *Service }
 
-func (s loginService) operations() LoginOps {
+func (s loginService) operations(t *Table) LoginOps {
+	// No command uses these two, since a terminal has the whole of a login in one.
+	add(t, s.StartLogin, Operation{
+		Name:    "login_start",
+		Summary: "Begin the OAuth login to a remote server, and get the page that the user must open.",
+		Needs:   Owner,
+		Runs:    InDaemon,
+	})
+	add(t, s.EndLogin, Operation{
+		Name:    "login_end",
+		Summary: "Wait for a login that has begun, or cancel it, and get the server's state afterwards.",
+		Needs:   Owner,
+		Runs:    InDaemon,
+	})
 	return LoginOps{
-		Login:  cliOnly(s.Login, HereWithHost),
-		Logout: cliOnly(s.Logout, HereWithHost),
+		Login: cliOnly(s.Login, HereWithHost),
+		Logout: add(t, s.Logout, Operation{
+			Name:    "logout",
+			Summary: "Revoke and forget the login to a remote server.",
+			Needs:   Owner,
+			Runs:    HereWithHost,
+		}),
 	}
 }
+
+// loginTimeout is how long the user has to finish in the browser.
+const loginTimeout = 10 * time.Minute
 
 // LoginInput names a remote server, and the browser in which the user logs in to it.
 type LoginInput struct {
@@ -37,6 +61,9 @@ func (s loginService) Login(ctx context.Context, caller Caller, in LoginInput) (
 	if err != nil {
 		return struct{}{}, err
 	}
+	tooLate := errors.New("the browser did not come back within 10 minutes")
+	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout, tooLate)
+	defer cancel()
 	if err := remote.Login(ctx, spec, logins, s.Host.HeadersCommand(spec), in.Browser); err != nil {
 		return struct{}{}, fmt.Errorf("cannot log in to %s: %w", in.Server, err)
 	}
@@ -45,7 +72,7 @@ func (s loginService) Login(ctx context.Context, caller Caller, in LoginInput) (
 
 // LogoutInput names a remote server.
 type LogoutInput struct {
-	Server string
+	Server string `json:"server" jsonschema:"The remote server."`
 }
 
 // LogoutOutput says whether there was a login to forget.
@@ -66,7 +93,15 @@ func (s loginService) Logout(ctx context.Context, caller Caller, in LogoutInput)
 	if result.NotRevoked != nil {
 		out.NotRevoked = result.NotRevoked.Error()
 	}
+	if out.Had && s.Daemon != nil {
+		s.reconnect(ctx, caller, in.Server)
+	}
 	return out, err
+}
+
+// reconnect drops a server's sessions and failures, which belong to its earlier login.
+func (s loginService) reconnect(ctx context.Context, caller Caller, name string) host.Server {
+	return s.statusIn(s.Host.Restart(ctx, caller.Dir, caller.Env, name, caller.Confined), name)
 }
 
 func (s loginService) remoteServer(

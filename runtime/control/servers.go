@@ -24,7 +24,6 @@ type ServerOps struct {
 	Remove  Op[EditServerInput, Edited]
 	Enable  Op[EditServerInput, Edited]
 	Disable Op[EditServerInput, Edited]
-	Grant   Op[GrantInput, Edited]
 }
 
 type serverService struct{ *Service }
@@ -51,7 +50,6 @@ func (s serverService) operations(t *Table) ServerOps {
 		Remove:  cliOnly(s.RemoveServer, Here),
 		Enable:  cliOnly(s.EnableServer, Here),
 		Disable: cliOnly(s.DisableServer, Here),
-		Grant:   cliOnly(s.GrantAccess, HereWithHost),
 	}
 }
 

@@ -23,6 +23,7 @@ type Service struct {
 
 	runs   runs
 	passes passes
+	logins openLogins
 }
 
 // Daemon describes the process that serves the user.

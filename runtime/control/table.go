@@ -14,6 +14,7 @@ type Table struct {
 	Discovery    DiscoveryOps
 	Audit        AuditOps
 	Servers      ServerOps
+	Sandbox      SandboxOps
 	Processes    ProcessOps
 	Doctor       DoctorOps
 	Tools        ToolOps
@@ -43,6 +44,7 @@ func (s *Service) Table() *Table {
 	t.Discovery = discoveryService{s}.operations(t)
 	t.Audit = auditService{s}.operations(t)
 	t.Servers = serverService{s}.operations(t)
+	t.Sandbox = sandboxService{s}.operations(t)
 	t.Processes = processService{s}.operations(t)
 	t.Doctor = doctorService{s}.operations(t)
 	t.Tools = toolService{s}.operations(t)
@@ -56,12 +58,12 @@ func (s *Service) Table() *Table {
 	t.Permissions = permissionService{s}.operations(t)
 	t.Policy = policyService{s}.operations(t)
 	t.Tokens = tokenService{s}.operations(t)
-	t.Logins = loginService{s}.operations()
+	t.Logins = loginService{s}.operations(t)
 	t.Imports = importService{s}.operations()
 	t.Clients = clientService{s}.operations()
 	t.Data = dataService{s}.operations()
 	t.Dashboard = dashboardService{s}.operations(t)
-	t.Supply = supplyService{s}.operations()
+	t.Supply = supplyService{s}.operations(t)
 	// No command uses these, so they need no field.
 	runService{s}.operations(t)
 	knowledgeService{s}.operations(t)

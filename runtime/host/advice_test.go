@@ -44,3 +44,21 @@ func TestAdviceOffersNoCredentialsStateOrHome(t *testing.T) {
 		}
 	}
 }
+
+// A server picks the names that it is refused, and some would mean more than one host or path in a config file.
+func TestAdviceOffersOnlyWhatWasRefused(t *testing.T) {
+	for want, items := range map[bool][]string{
+		true:  {"", "api.test", "api.test:8080", "192.0.2.1:5432", "[2001:db8::1]:80"},
+		false: {"any", "any:443", "8080", "*.test", "0.0.0.0/0", "{env:HOST}"},
+	} {
+		for _, item := range items {
+			if got := mayAdvise(sandbox.Denial{Kind: sandbox.Network, Item: item}, "", home.Dirs{}); got != want {
+				t.Errorf("%q: got %v", item, got)
+			}
+		}
+	}
+	project := t.TempDir()
+	if mayAdvise(sandbox.Denial{Kind: sandbox.Read, Item: project + "/{env:UP}"}, project, home.Dirs{}) {
+		t.Error("a path with a placeholder is offered")
+	}
+}

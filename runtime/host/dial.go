@@ -38,8 +38,7 @@ func (h *Host) openTransport(ctx context.Context, spec *launch.Spec, sink upstre
 		return upstream.Pipe(child, child.Stdin, child.Stdout, h.logOf(spec), sink), nil
 
 	case launch.Remote:
-		logins := oauth.NewLogins(dirs, secret.Open(dirs, spec.Caller.Env), h.masker)
-		return remote.Dial(spec, logins, h.HeadersCommand(spec), sink)
+		return remote.Dial(spec, h.logins(spec), h.HeadersCommand(spec), sink)
 
 	case launch.Builtin:
 		server, closed, err := builtin.Open(spec, dirs, h.reachOf(spec))
@@ -56,4 +55,8 @@ func (h *Host) openTransport(ctx context.Context, spec *launch.Spec, sink upstre
 		return upstream.InProcess(server, closed, sink), nil
 	}
 	return nil, fmt.Errorf("no transport reaches a server of kind %q", spec.Kind())
+}
+
+func (h *Host) logins(spec *launch.Spec) *oauth.Logins {
+	return oauth.NewLogins(h.options.Dirs, secret.Open(h.options.Dirs, spec.Caller.Env), h.masker)
 }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,23 +23,35 @@ const maxRefusals = 8
 type Refusal struct {
 	sandbox.Denial
 
-	Command string `json:"command,omitzero"` // what the user can run to allow it; empty if aura advises against that
+	Fact    string `json:"fact"`             // what was refused, in words
+	Command string `json:"command,omitzero"` // what the user can run to allow it; empty if it is Barred
+	Barred  string `json:"barred,omitzero"`  // why aura offers no grant of it
+	Text    string `json:"text"`             // all of the above, as a warning or a failure has it
 
-	private bool // the host is granted, but leads to a private address
-	last    time.Time
+	last time.Time
 }
 
-func (r Refusal) String() string {
-	what := map[sandbox.Kind]string{sandbox.Read: "reading ", sandbox.Write: "writing "}[r.Kind] + r.Item
+func factOf(denial sandbox.Denial, private bool) string {
+	what := map[sandbox.Kind]string{sandbox.Read: "reading ", sandbox.Write: "writing "}[denial.Kind] + denial.Item
 	switch {
-	case r.Command == "":
-		return "the sandbox refused " + what + "; a grant of that could give away credentials or control of this machine"
-	case r.Item == "":
+	case denial.Item == "":
 		what = "all use of the network"
-	case r.private:
+	case private:
 		what += ", which leads to a private address"
 	}
-	return fmt.Sprintf("the sandbox refused %s; to allow it, the user can run `%s`", what, r.Command)
+	return "the sandbox refused " + what
+}
+
+// advised adds what the user can do about a refusal, under the policy that holds for a server now.
+func (r Refusal) advised(spec *launch.Spec) Refusal {
+	r.Barred = cmp.Or(r.Barred, barredByPolicy(r.Denial, spec.Policy))
+	if r.Barred != "" {
+		r.Text = r.Fact + "; " + r.Barred
+		return r
+	}
+	r.Command = grantCommand(spec, r.Denial)
+	r.Text = fmt.Sprintf("%s; to allow it, the user can run `%s`", r.Fact, r.Command)
+	return r
 }
 
 // refusals holds the latest ones of each server, by the path of its log. The zero value is ready.
@@ -109,7 +122,11 @@ func (r *refusals) of(server, definition string) []Refusal {
 }
 
 func (h *Host) refusalsOf(spec *launch.Spec) []Refusal {
-	return h.refusals.of(h.logPath(spec), spec.CatalogueKey)
+	var advised []Refusal
+	for _, refusal := range h.refusals.of(h.logPath(spec), spec.CatalogueKey) {
+		advised = append(advised, refusal.advised(spec))
+	}
+	return advised
 }
 
 // refuseHost records a connection that the sandbox has refused.
@@ -117,15 +134,17 @@ func (h *Host) refuseHost(spec *launch.Spec, refusal network.Refusal) {
 	h.refuse(spec, sandbox.Denial{Kind: sandbox.Network, Item: refusal.Item()}, refusal.Reason == network.Private)
 }
 
-// refuse records a denial for status, and in the server's log.
+// refuse records a denial for status, and in the server's log. A private one is of a granted host that leads to a
+// private address.
 func (h *Host) refuse(spec *launch.Spec, denial sandbox.Denial, private bool) {
-	refusal := Refusal{Denial: denial, private: private, last: time.Now()}
+	refusal := Refusal{Denial: denial, last: time.Now()}
 	refusal.Item = h.masker.For(spec.Owner).String(denial.Item)
-	if mayAdvise(denial, spec.Project, h.options.Dirs) {
-		refusal.Command = grantCommand(spec, refusal.Denial)
+	refusal.Fact = factOf(refusal.Denial, private)
+	if !mayAdvise(denial, spec.Project, h.options.Dirs) {
+		refusal.Barred = "a grant of that could give away credentials or control of this machine"
 	}
 	if h.refusals.add(h.logPath(spec), spec.CatalogueKey, refusal) {
-		h.logNote(spec, refusal.String())
+		h.logNote(spec, refusal.advised(spec).Text)
 		h.announce()
 	}
 }
@@ -151,7 +170,7 @@ func (h *Host) explain(spec *launch.Spec, complaint string, since time.Time) str
 		// A program that remembers a failed lookup does not try again, but still names the host.
 		named := refusal.Kind == sandbox.Network && refusal.Item != "" && strings.Contains(complaint, refusal.Item)
 		if named || !refusal.last.Before(since) {
-			lines = append(lines, refusal.String())
+			lines = append(lines, refusal.Text)
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -18,6 +18,7 @@ import (
 	"aura/runtime/server/launch/shellenv"
 	"aura/runtime/server/supervisor"
 	"aura/runtime/server/upstream"
+	"aura/runtime/server/upstream/oauth"
 	"aura/runtime/wire"
 )
 
@@ -46,6 +47,31 @@ type Server struct {
 	Problem    string           `json:"problem,omitzero"`    // with its last lines of stderr, or the command that fixes it
 	Warnings   []string         `json:"warnings,omitzero"`
 	Refused    []Refusal        `json:"refused,omitzero"` // Warnings or Problem has each in words
+	Login      Login            `json:"login,omitzero"`
+	Forbidden  *Forbidden       `json:"forbidden,omitzero"` // set when the policy is why it does not run
+}
+
+// Login is how a remote server's OAuth login stands. It is empty if there is none, and none has been asked for.
+type Login string
+
+// The states of a login.
+const (
+	LoginNeeded Login = "needed"
+	LoginStored Login = "stored"
+)
+
+// Forbidden is what the administrator's policy does not allow of a server.
+type Forbidden struct {
+	Reason string `json:"reason"`
+	Line   int    `json:"line"` // in the policy
+}
+
+// forbiddenBy returns nil for nil.
+func forbiddenBy(refusal *config.Refusal) *Forbidden {
+	if refusal == nil {
+		return nil
+	}
+	return &Forbidden{Reason: refusal.Reason(), Line: refusal.At.Line}
 }
 
 // Connected is a client with a session in the project.
@@ -134,7 +160,11 @@ func (h *Host) serverStatus(s *Snapshot, server *resolver.Server, processes []su
 		return status
 	}
 
+	status.Forbidden = forbiddenBy(server.RefusedBy)
 	spec, failure := s.Spec(server)
+	if spec != nil && spec.Kind() == launch.Remote && h.logins(spec).Has(spec) {
+		status.Login = LoginStored
+	}
 	ours := processOf(server, s.Plan)
 	var catalogue *upstream.Catalogue
 	for _, p := range processes {
@@ -175,7 +205,7 @@ func (s *Server) addProcess(p supervisor.Process) {
 	case p.State == supervisor.Running:
 		s.State = supervisor.Running
 		if p.Err != nil { // its login has lapsed
-			s.Problem = p.Err.Error()
+			s.addProblem(p.Err)
 		}
 	case p.State == supervisor.Starting && s.State == supervisor.Idle:
 		s.State = supervisor.Starting
@@ -189,8 +219,8 @@ func (s *Server) addProcess(p supervisor.Process) {
 func (s *Server) addRefusals(refusals []Refusal) {
 	s.Refused = refusals
 	for _, refusal := range refusals {
-		if !strings.Contains(s.Problem, refusal.Command) {
-			s.Warnings = append(slices.Clip(s.Warnings), refusal.String())
+		if !strings.Contains(s.Problem, refusal.Text) {
+			s.Warnings = append(slices.Clip(s.Warnings), refusal.Text)
 		}
 	}
 }
@@ -202,5 +232,16 @@ func (s *Server) addFailure(err error) {
 		return
 	}
 	s.State = supervisor.Failed
+	s.addProblem(err)
+}
+
+// addProblem says why the server cannot be used, in words and, for the causes that have one, in a field.
+func (s *Server) addProblem(err error) {
 	s.Problem = err.Error()
+	if _, needed := errors.AsType[*oauth.LoginError](err); needed {
+		s.Login = LoginNeeded
+	}
+	if refusal, refused := errors.AsType[*config.Refusal](err); refused {
+		s.Forbidden = forbiddenBy(refusal)
+	}
 }

@@ -75,6 +75,22 @@ func TakeInventory(ctx context.Context, request Request, committedOnly bool) (In
 	return inventory, nil
 }
 
+// Inventory holds the pins that the project's servers use, and none that a higher layer hides.
+func (p *Project) Inventory() Inventory {
+	inventory := Inventory{Top: p.Config.Top()}
+	for _, server := range p.Plan.Servers {
+		group := p.Result.Origins[server.Name].Group
+		if group == nil {
+			continue
+		}
+		if pin := group.Lock.Pins[server.Name]; pin != nil && pin.Tree != nil {
+			locked := LockedServer{Name: server.Name, Lock: group.Lock, Pin: pin, Components: pin.Tree.Components()}
+			inventory.Servers = append(inventory.Servers, locked)
+		}
+	}
+	return inventory
+}
+
 // add takes in every pin of a lock, even one that no server uses or that a higher layer hides.
 func (v *Inventory) add(c *config.Config, group *resolver.Group) {
 	lock := group.Lock

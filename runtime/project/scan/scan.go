@@ -16,9 +16,10 @@ import (
 
 // Options say where advisories come from, and for whom the report is.
 type Options struct {
-	Find func(context.Context, []osv.Release) (osv.Found, error)
-	Dir  string // where the user is, with no symlinks
-	Now  time.Time
+	Find   func(context.Context, []osv.Release) (osv.Found, error)
+	Dir    string // where the user is, with no symlinks
+	Now    time.Time
+	Memory Memory // is told what was found
 }
 
 // Report is what a scan found.
@@ -34,6 +35,7 @@ type Finding struct {
 	ID        string      `json:"id"`
 	Aliases   []string    `json:"aliases"`
 	Summary   string      `json:"summary"`
+	Severity  string      `json:"severity,omitzero"` // low, moderate, high or critical
 	Malware   bool        `json:"malware"`
 	Lock      string      `json:"lock"`
 	Server    string      `json:"server"`
@@ -59,11 +61,12 @@ func Run(ctx context.Context, inventory project.Inventory, options Options) (Rep
 	if err != nil {
 		return Report{}, err
 	}
-	releases := releasesOf(inventory)
+	releases := releasesOf(inventory.Servers...)
 	found, err := options.Find(ctx, releases)
 	if err != nil {
 		return Report{}, err
 	}
+	options.Memory.keep(inventory, found, options.Now)
 	s := scanner{Options: options, found: found, accepted: accepted}
 	s.report = Report{Packages: len(releases), Top: inventory.Top}
 	for _, server := range inventory.Servers {
@@ -74,10 +77,10 @@ func Run(ctx context.Context, inventory project.Inventory, options Options) (Rep
 }
 
 // releasesOf returns each release that OSV covers, once.
-func releasesOf(inventory project.Inventory) []osv.Release {
+func releasesOf(servers ...project.LockedServer) []osv.Release {
 	var releases []osv.Release
 	listed := map[osv.Release]bool{}
-	for _, server := range inventory.Servers {
+	for _, server := range servers {
 		for _, c := range server.Components {
 			if release, covered := osv.ReleaseOf(c); covered && !listed[release] {
 				listed[release] = true
@@ -117,6 +120,7 @@ func findingOf(release osv.Release, same []*osv.Advisory) Finding {
 	finding := Finding{
 		ID:        same[0].ID,
 		Malware:   slices.ContainsFunc(names, func(id string) bool { return strings.HasPrefix(id, "MAL-") }),
+		Severity:  osv.Severity(same),
 		Ecosystem: release.Package.Ecosystem,
 		Package:   release.Package.Name,
 		Version:   release.Version,

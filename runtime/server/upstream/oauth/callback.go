@@ -66,7 +66,7 @@ func (c *callback) await(ctx context.Context, page, state string) (url.Values, e
 				return
 			}
 			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-			_, _ = io.WriteString(w, "You can close this tab. The terminal shows whether the login worked.\n")
+			_, _ = io.WriteString(w, "You can close this tab. aura shows whether the login worked.\n")
 			select {
 			case answers <- query:
 			default:

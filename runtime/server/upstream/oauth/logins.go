@@ -68,6 +68,12 @@ func (l *Logins) Account(spec *launch.Spec, client *http.Client) *Account {
 	return &Account{logins: l, spec: spec, client: client, key: fsys.ShortDigest(spec.URL.Reveal(), spec.ClientID)}
 }
 
+// Has reports whether a login to a server is stored. It does not open the keyring.
+func (l *Logins) Has(spec *launch.Spec) bool {
+	all, _ := l.index.Read() // the server's next request reports an index that cannot be read
+	return all.Serials[all.Servers[l.Account(spec, nil).key].Grant] != ""
+}
+
 // lock keeps other processes from changing a grant.
 func (l *Logins) lock(name string) (unlock func(), err error) {
 	return atomicfile.Lock(filepath.Join(filepath.Dir(l.index.Path), "login-"+name), 0o600)
