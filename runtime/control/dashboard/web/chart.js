@@ -24,9 +24,9 @@ function ceiling(value) {
  * @param {string} title
  * @param {[look: string, name: string][]} legend
  * @param {string[]} ticks from the top down
- * @param {Element} plot
+ * @param {Element[]} plot
  */
-function figure(title, legend, ticks, plot) {
+function figure(title, legend, ticks, ...plot) {
   return h(
     "figure",
     "chart",
@@ -46,10 +46,40 @@ function figure(title, legend, ticks, plot) {
 }
 
 /**
+ * Lays a link over each bar that has calls. Tab reaches the newest, and the arrow keys move among them.
  * @param {Bucket[]} buckets
  * @param {(time: string) => string} when
+ * @param {(bucket: Bucket) => string} addressOf
  */
-function callsChart(buckets, when) {
+function barLinks(buckets, when, addressOf) {
+  const cells = buckets.map((bucket, x) => {
+    if (bucket.calls === 0) return h("span");
+    const counts = `${plural(bucket.calls, "call")}, ${plural(bucket.errors, "error")}, ${bucket.refused} refused`;
+    const title = `${when(bucket.time)}: ${counts}`;
+    const look = bucket.errors > 0 && "errors";
+    return h("a", { href: addressOf(bucket), class: look, title, tabindex: -1, "data-key": `bar ${x}` });
+  });
+  const links = cells.filter((cell) => cell instanceof HTMLAnchorElement);
+  links.at(-1)?.removeAttribute("tabindex");
+  const onkeydown = (/** @type {KeyboardEvent & {target: HTMLAnchorElement}} */ event) => {
+    const at = links.indexOf(event.target);
+    const to = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: links.length - 1 }[event.key];
+    if (to === undefined || event.altKey) return;
+    event.preventDefault();
+    links[to]?.focus();
+  };
+  return h(
+    "div",
+    { class: "bars", role: "group", "aria-label": "Bars; the arrow keys move among them", onkeydown },
+    cells,
+  );
+}
+
+/**
+ * @param {Bucket[]} buckets
+ * @param {Element} links
+ */
+function callsChart(buckets, links) {
   const most = Math.max(...buckets.map((bucket) => bucket.calls));
   const top = ceiling(Math.max(2, most));
   const bars = buckets.map((bucket, x) => {
@@ -60,20 +90,10 @@ function callsChart(buckets, when) {
       ["refused", bucket.refused],
     ];
     let y = top;
-    return svg(
-      "g",
-      {},
-      svg(
-        "title",
-        {},
-        `${when(bucket.time)}: ${plural(bucket.calls, "call")}, ${plural(bucket.errors, "error")}, ${bucket.refused} refused`,
-      ),
-      svg("rect", { class: "reach", x, y: 0, width: 1, height: top }),
-      parts.map(([look, height]) => {
-        y -= height;
-        return height > 0 && svg("rect", { class: look, x: x + 0.14, y, width: 0.72, height });
-      }),
-    );
+    return parts.map(([look, height]) => {
+      y -= height;
+      return height > 0 && svg("rect", { class: look, x: x + 0.14, y, width: 0.72, height });
+    });
   });
   const label = `Calls over time, with at most ${most} in one bar`;
   return figure(
@@ -89,6 +109,7 @@ function callsChart(buckets, when) {
       { viewBox: `0 0 ${buckets.length} ${top}`, preserveAspectRatio: "none", role: "img", "aria-label": label },
       bars,
     ),
+    links,
   );
 }
 
@@ -142,22 +163,27 @@ function latencyChart(buckets, when) {
   );
 }
 
-/** @param {Bucket[]} buckets at least two */
-export function charts(buckets) {
-  const days = (Date.parse(buckets[buckets.length - 1].time) - Date.parse(buckets[0].time)) / 86_400_000;
+/**
+ * @param {Bucket[]} buckets at least two
+ * @param {(bucket: Bucket) => string} addressOf where a bar leads
+ * @param {boolean} upToNow
+ */
+export function charts(buckets, addressOf, upToNow) {
+  const last = buckets[buckets.length - 1];
+  const hours = (Date.parse(last.until) - Date.parse(buckets[0].time)) / 3_600_000;
   const format = new Intl.DateTimeFormat(
     undefined,
-    days > 2 ? { month: "short", day: "numeric", hour: "numeric" } : { timeStyle: "short" },
+    hours > 48 ? { month: "short", day: "numeric", hour: "numeric" } : { timeStyle: hours < 0.5 ? "medium" : "short" },
   );
   const when = (/** @type {string} */ time) => format.format(new Date(time));
   const labels = [0, 0.25, 0.5, 0.75].map((part) => when(buckets[Math.floor(part * buckets.length)].time));
   return [
-    callsChart(buckets, when),
+    callsChart(buckets, barLinks(buckets, when, addressOf)),
     latencyChart(buckets, when),
     h(
       "div",
       { class: "times muted", "aria-hidden": "true" },
-      [...labels, "now"].map((label) => h("span", "", label)),
+      [...labels, upToNow ? "now" : when(last.until)].map((label) => h("span", "", label)),
     ),
   ];
 }

@@ -1,70 +1,14 @@
 // The form that calls one tool, made from its input schema.
 
 import { call, parse } from "./api.js";
-import { fill, h } from "./dom.js";
-import { choice, field } from "./fields.js";
+import { argument, readJSON } from "./argument.js";
+import { fill, h, visible } from "./dom.js";
+import { choice } from "./fields.js";
 import { icon } from "./icons.js";
 import { badge, block, busy, problem } from "./parts.js";
+import { isObject, same, shapeOf } from "./schema.js";
 
-/** @import { Content, Schema, Tool, ToolResult } from "./shapes.js" */
-
-/**
- * @param {string} name
- * @param {string} text
- */
-function readJSON(name, text) {
-  try {
-    return parse(text);
-  } catch (error) {
-    throw new Error(`${name} is not valid JSON: ${/** @type {Error} */ (error).message}`);
-  }
-}
-
-/**
- * Makes the control for one argument. An optional one that is left empty is not sent.
- * @param {string} name
- * @param {Schema} schema
- * @param {boolean} required
- * @returns {{element: HTMLElement, value(): unknown}}
- */
-function argument(name, schema, required) {
-  const type = [schema.type].flat().find((each) => each !== "null");
-  const choices = Array.isArray(schema.enum) ? schema.enum : type === "boolean" ? [true, false] : null;
-  const show = (/** @type {unknown} */ value) => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
-  const placeholder = show(schema.default);
-  const numeric = type === "number" || type === "integer";
-  const control = choices
-    ? h(
-        "select",
-        { required },
-        h("option", { value: "" }, placeholder && `default (${placeholder})`),
-        choices.map((value, at) => h("option", { value: at }, show(value))),
-      )
-    : numeric
-      ? h("input", { required, placeholder, inputmode: "decimal" })
-      : h("textarea", {
-          required: required && type !== "string",
-          placeholder,
-          class: "growing",
-          rows: 1,
-          dir: "auto",
-          spellcheck: "false",
-        });
-  const kind = choices || numeric || type === "string" ? type : `${type ?? "any value"} as JSON`;
-  return {
-    element: field(
-      name,
-      control,
-      String(schema.description ?? ""),
-      [kind, required && "required"].filter(Boolean).join(", "),
-    ),
-    value() {
-      if (control.value === "") return required && type === "string" ? "" : undefined;
-      if (choices) return choices[Number(control.value)];
-      return type === "string" ? control.value : readJSON(name, control.value);
-    },
-  };
-}
+/** @import { Content, Tool, ToolResult } from "./shapes.js" */
 
 /** @param {Content} content */
 function showContent(content) {
@@ -77,78 +21,133 @@ function showContent(content) {
 }
 
 /**
+ * Reports whether some content is only a value written out as JSON, as servers add it for older clients.
+ * @param {Content} content
+ * @param {unknown} value
+ */
+function repeats(content, value) {
+  try {
+    return content.type === "text" && same(parse(String(content.text)), value);
+  } catch {
+    return false;
+  }
+}
+
+/**
  * @param {ToolResult} result
  * @param {number} milliseconds
  */
 function showResult(result, milliseconds) {
-  const content = Array.isArray(result.content) ? result.content : [];
+  const structured = result.structuredContent;
+  const all = Array.isArray(result.content) ? result.content : [];
+  const content = all.filter((each) => !repeats(each, structured));
   return [
     h("div", "row", badge(result.isError ? "error" : "ok"), h("span", "muted small", `${Math.round(milliseconds)} ms`)),
-    content.length > 0 ? content.map(showContent) : block(result),
+    content.map(showContent),
+    structured !== undefined && [h("h3", "", "Structured content"), block(structured)],
+    structured === undefined && content.length === 0 && block(result),
   ];
+}
+
+/**
+ * The view with a field for each argument. It keeps the members that it has no field for.
+ * @param {unknown} schema
+ */
+function formView(schema) {
+  const { properties, required } = shapeOf([schema], schema);
+  const fields = [...properties].map(([name, schemas]) =>
+    argument(name, shapeOf(schemas, schema), required.includes(name)),
+  );
+  /** @type {Map<string, unknown>} */
+  let members = new Map();
+  const others = h("p", { class: "others muted small prose", hidden: true });
+  const elements = fields.map(({ element }) => element);
+  return {
+    element: h("fieldset", "stack", elements, others),
+    read: () => Object.fromEntries([...members, ...fields.map(({ name, value }) => [name, value()])]),
+    /** @param {Record<string, unknown>} given */
+    show(given) {
+      members = new Map(Object.entries(given));
+      for (const { name, set } of fields) set(members.get(name));
+      const unknown = [...members.keys()].filter((name) => !properties.has(name));
+      fill(others, visible(`Also sent, as in the JSON view: ${unknown.join(", ")}`));
+      others.hidden = unknown.length === 0;
+    },
+  };
+}
+
+function jsonView() {
+  const text = h("textarea", { rows: 6, "aria-label": "Arguments as JSON", spellcheck: "false" });
+  return {
+    element: h("fieldset", { hidden: true }, text),
+    read() {
+      const given = readJSON("The text", text.value.trim() || "{}");
+      if (!isObject(given)) throw new Error("The arguments must be a JSON object, between { and }.");
+      return given;
+    },
+    /** @param {Record<string, unknown>} given */
+    show(given) {
+      text.value = JSON.stringify(given, null, 2);
+    },
+  };
 }
 
 /** @param {Tool} tool */
 export function tryForm(tool) {
-  const { properties, required } = tool.inputSchema ?? {};
-  const fields = Object.entries(properties ?? {}).map(([name, schema]) => ({
-    name,
-    ...argument(name, schema ?? {}, Array.isArray(required) && required.includes(name)),
-  }));
-  const fromFields = () => Object.fromEntries(fields.map(({ name, value }) => [name, value()]));
-  const form = h(
-    "fieldset",
-    "stack",
-    fields.map(({ element }) => element),
-  );
-  const raw = h("textarea", { rows: 6, hidden: true, "aria-label": "Arguments as JSON", spellcheck: "false" });
+  const views = { form: formView(tool.inputSchema), json: jsonView() };
+  /** @type {keyof typeof views} */
+  let current = "form";
+  const [switcher, trouble] = [h("div"), h("div", "stack")];
   const output = h("div", { class: "result stack tight", "aria-live": "polite" });
   const run = h("button", "primary", icon("play"), "Run");
-  const fail = (/** @type {Error} */ error) => fill(output, problem(error));
+  const fail = (/** @type {Error} */ error) => fill(trouble, problem(error));
 
-  const switchTo = (/** @type {string} */ view) => {
-    form.hidden = form.disabled = view === "json";
-    raw.hidden = !form.hidden;
-    if (form.hidden) busy(run, () => (raw.value = JSON.stringify(fromFields(), null, 2)), fail);
+  /** @type {[string, string][]} */
+  const names = [
+    ["form", "Form"],
+    ["json", "JSON"],
+  ];
+  const showCurrent = () => {
+    for (const [name, { element }] of Object.entries(views)) {
+      element.hidden = name !== current;
+      element.disabled = element.hidden; // a hidden field that is required must not hold up the other view
+    }
+    fill(switcher, choice(`Arguments of ${tool.name}`, names, current, switchTo));
+  };
+  // A view whose text cannot be read stays open, so that nothing typed is lost.
+  const switchTo = (/** @type {string} */ name) => {
+    const next = /** @type {keyof typeof views} */ (name);
+    try {
+      views[next].show(views[current].read());
+      current = next;
+      fill(trouble);
+    } catch (error) {
+      fail(/** @type {Error} */ (error));
+    }
+    showCurrent();
   };
   const send = async () => {
-    const input = {
-      tool: tool.name,
-      arguments: raw.hidden ? fromFields() : readJSON("The text", raw.value.trim() || "{}"),
-    };
+    const input = { tool: tool.name, arguments: views[current].read() };
+    fill(trouble);
     fill(output);
     const start = performance.now();
     // Whoever fills the form in is the person that an ask would go to.
     const { result } = await call("call", { ...input, yes: true });
     fill(output, showResult(result, performance.now() - start));
   };
+  const onsubmit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    busy(run, send, fail);
+  };
+  showCurrent();
   return h(
     "form",
-    {
-      class: "try stack",
-      onsubmit: (event) => {
-        event.preventDefault();
-        busy(run, send, fail);
-      },
-    },
+    { class: "try stack", onsubmit },
     Boolean(tool.description) && h("p", { class: "prose muted", dir: "auto" }, String(tool.description)),
-    form,
-    raw,
-    h(
-      "div",
-      "row",
-      run,
-      h("span", "grow"),
-      choice(
-        `Arguments of ${tool.name}`,
-        [
-          ["form", "Form"],
-          ["json", "JSON"],
-        ],
-        "form",
-        switchTo,
-      ),
-    ),
+    views.form.element,
+    views.json.element,
+    h("div", "row", run, h("span", "grow"), switcher),
+    trouble,
     output,
   );
 }
