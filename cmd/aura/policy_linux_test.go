@@ -31,10 +31,7 @@ func newManaged(t *testing.T) managed {
 	harness.SkipIfShort(t, "a mount namespace")
 	t.Parallel()
 	r := rig.New(t)
-	mounted := t.TempDir()
-	folder, name := filepath.Split(harness.PolicyFile)
-	r.Network = inNamespace(t, fmt.Sprintf("mount --bind %q %q", mounted, filepath.Dir(filepath.Clean(folder))))
-	return managed{r, filepath.Join(mounted, filepath.Base(folder), name)}
+	return managed{r, r.Managed()}
 }
 
 func (m managed) setPolicy(text string) { m.Write(m.policy, text) }

@@ -37,21 +37,11 @@ func connectAndCall(t *testing.T, u *harness.User) *rawclient.Client {
 	return c
 }
 
-// inNamespace returns the words that run a command after a set-up that only it and its children see.
-func inNamespace(t *testing.T, setup string) []string {
-	t.Helper()
-	words := []string{"unshare", "-rm", "sh", "-c", setup + ` && exec "$@"`, "sh"}
-	if exec.CommandContext(t.Context(), words[0], append(words[1:], "true")...).Run() != nil {
-		harness.Missing(t, "a user namespace (unshare -rm)")
-	}
-	return words
-}
-
 func TestTighteningArrivesWithoutInotify(t *testing.T) {
 	for _, limit := range []string{"max_inotify_instances", "max_inotify_watches"} {
 		t.Run(limit, func(t *testing.T) {
 			u := trustedUser(t)
-			u.Network = inNamespace(t, "echo 0 > /proc/sys/user/"+limit)
+			u.Network = harness.InNamespace(t, "echo 0 > /proc/sys/user/"+limit)
 			c := connectAndCall(t, u)
 			u.Network = nil
 
@@ -172,7 +162,7 @@ func TestAFullDiskIsNamedAndTakesADeny(t *testing.T) {
 		cat /dev/zero > ../filler
 		aura doctor
 		aura permissions deny db__echo && cat aura.jsonc`
-	words := append(inNamespace(t, "mount -t tmpfs -o size=2m tmpfs "+disk), "sh", "-c", script)
+	words := append(harness.InNamespace(t, "mount -t tmpfs -o size=2m tmpfs "+disk), "sh", "-c", script)
 	cmd := exec.CommandContext(t.Context(), words[0], words[1:]...)
 	cmd.Dir, cmd.Env = u.Home, u.Env
 	out, err := cmd.CombinedOutput()

@@ -133,7 +133,7 @@ func (s permissionService) Permissions(ctx context.Context, caller Caller, _ str
 		LoosestMode: found.checkpoint.LoosestMode(),
 		Warnings:    found.warnings,
 	}
-	if out.LoosestMode != "" {
+	if out.LoosestMode != "" && !found.plan.Policy.Broken() {
 		out.LoosestModeAt = found.plan.Policy.Where("mode")
 	}
 	out.Rules = statedRules(found.plan, found.config)

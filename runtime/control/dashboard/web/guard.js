@@ -1,7 +1,7 @@
 // Keeps a press from reaching a control that the user did not aim at. It covers every button of every page.
 
 /** How long a control ignores the pointer after it has moved under it, in milliseconds. */
-const settleTime = 400;
+export const settleTime = 400;
 /** How far a resting hand moves the pointer, in pixels. */
 const tremor = 4;
 

@@ -148,16 +148,16 @@ const pageLength = 100;
 
 /**
  * Returns a function that draws the first items of a list into an element, with a button for more.
- * It leaves the element alone while they and the edition are the same.
+ * It leaves the element alone while they are the same.
  * @template T
  * @param {Element} element
  * @param {(items: T[]) => Child} draw
- * @returns {(items: T[], edition?: number) => void}
+ * @returns {(items: T[]) => void}
  */
 export function paged(element, draw) {
   let limit = pageLength;
   let more = () => {};
-  const show = region(element, (/** @type {{some: T[], total: number, edition?: number}} */ { some, total }) => [
+  const show = region(element, (/** @type {{some: T[], total: number}} */ { some, total }) => [
     draw(some),
     total > limit &&
       h(
@@ -167,12 +167,12 @@ export function paged(element, draw) {
         button("Show more", () => more()),
       ),
   ]);
-  return function update(items, edition) {
+  return function update(items) {
     more = () => {
       limit += pageLength;
-      update(items, edition);
+      update(items);
     };
-    show({ some: items.slice(0, limit), total: items.length, edition });
+    show({ some: items.slice(0, limit), total: items.length });
   };
 }
 

@@ -1,134 +1,92 @@
-// The Permissions page: the mode, each tool's outcome, and the approvals that are remembered.
+// The Permissions page: the mode, each tool's outcome, and all else that decides a call.
 
-import { call, changed, live } from "./api.js";
+import { call, live } from "./api.js";
 import { fill, h, region, visible } from "./dom.js";
-import { choice, layer, layerPicker, matches, search } from "./fields.js";
-import { badge, block, button, empty, heading, notice, paged, problem, toast } from "./parts.js";
+import { diagnostic, untrusted } from "./faults.js";
+import { layerPicker, matches, search } from "./fields.js";
+import { empty, heading, notice, paged, problem } from "./parts.js";
+import { modePicker, toolRow } from "./permissions_choices.js";
+import { declinedCall, limitList, policyList, rememberedList } from "./permissions_lists.js";
 
-/** @import { Remembered, Results, Ruling, Waiting } from "./shapes.js" */
+/** @import { Diagnostic, Results, Review, Rule, Ruling, Server, Waiting } from "./shapes.js" */
 
-const modes = [
-  ["ask", "Ask", "Every call waits for you."],
-  ["safe", "Safe", "Read-only tools run. The rest wait for you."],
-  ["auto", "Auto", "Every call runs, unless a rule asks or denies."],
-];
+/** @param {Pick<Server, "name" | "state">} server one whose tools cannot be listed */
+function missing({ name, state }) {
+  const link = h("a", { href: `#/servers/${encodeURIComponent(name)}` }, visible(name));
+  return notice("warn", ["The tools of ", link, ` may be missing here: the server is ${state}.`]);
+}
 
 /**
- * Names a rule's file without its folder, which the cell's tooltip keeps.
- * @param {string} rule
+ * What keeps the files from being what holds, and tools from being listed.
+ * @param {AbortSignal} signal
  */
-function brief(rule) {
-  return visible(rule.replace(/\(\/.*\/([^/]+:\d+)\)$/, "($1)"));
-}
-
-/** @param {Remembered} approval */
-function remembered({ name, server, tool, time, lapsed }) {
-  const forget = () => call("permissions_forget", { names: [name] }).then(changed);
-  return h(
-    "tr",
-    "",
-    h("td", "mono", visible(tool ? name : `every tool of ${server}`)),
-    h("td", "muted", new Date(time).toLocaleDateString(), " ", lapsed && badge("lapsed")),
-    h("td", "number", button("Forget", forget, { look: "quiet" })),
-  );
-}
-
-/** @param {Waiting} request a call that its client declined, perhaps without showing it */
-function retry({ id, client, tool, arguments: given }) {
-  return notice(
-    "warn",
-    [
-      visible(`${client} declined a call to ${tool}. You can let the same call through when it is made again.`),
-      block(given),
+function faults(signal) {
+  const shown = h("div", "stack tight");
+  const show = region(
+    shown,
+    (
+      /** @type {[Diagnostic[], boolean, Review | null, Pick<Server, "name" | "state">[]]} */ [
+        found,
+        stale,
+        review,
+        absent,
+      ],
+    ) => [
+      stale && notice("warn", "The files have errors, so the last good config is still in use."),
+      found.map(diagnostic),
+      review?.items.length ? untrusted(review) : null,
+      absent.map(missing),
     ],
-    button("Approve", () => call("approve", { id }).then(changed)),
   );
+  live(
+    signal,
+    async () => {
+      const { project, servers, diagnostics, stale, problem: why } = await call("status", {}, signal);
+      const review = project && !why && !stale ? await call("trust_review", {}, signal) : null;
+      const absent = servers.filter((server) => server.problem && server.state !== "disabled");
+      show([diagnostics, Boolean(stale), review, absent.map(({ name, state }) => ({ name, state }))]);
+    },
+    () => {},
+  );
+  return shown;
+}
+
+/** @param {AbortSignal} signal */
+function declinedCalls(signal) {
+  const shown = h("div", "stack tight");
+  const show = region(shown, (/** @type {Waiting[]} */ requests) => requests.map(declinedCall));
+  const load = async () => show((await call("approvals", {}, signal)).declined);
+  live(signal, load, () => show([]));
+  return shown;
+}
+
+/**
+ * Pairs each tool with the rule that decides it and with its own entries.
+ * @param {Results["permissions"]} permissions
+ * @returns {[Ruling, Rule[]][]}
+ */
+function withRules({ tools, rules }) {
+  const byLabel = new Map(rules.map((rule) => [rule.label, rule]));
+  const entries = Map.groupBy(
+    rules.filter(({ entry }) => entry),
+    ({ tool }) => tool,
+  );
+  return tools.map((ruling) => {
+    const deciding = byLabel.get(ruling.rule);
+    const others = (entries.get(ruling.name) ?? []).filter((rule) => rule !== deciding);
+    return [ruling, deciding ? [deciding, ...others] : others];
+  });
 }
 
 /** @param {AbortSignal} signal */
 export function permissionsPage(signal) {
-  /** @type {Results["permissions"] | undefined} */
-  let now;
+  /** @type {[Ruling, Rule[]][]} */
+  let tools = [];
   let query = "";
-  let edits = 0; // drawing again after each edit puts back a control whose edit had no effect
-
-  /**
-   * @param {"permissions_set" | "permissions_mode"} operation
-   * @param {object} input
-   */
-  const edit = async (operation, input) => {
-    try {
-      const { file, warnings } = await call(operation, input);
-      toast([`Saved to ${file.split("/").pop()}`, ...(warnings ?? [])].join(", but "), warnings ? "warn" : "good");
-    } catch (error) {
-      toast(/** @type {Error} */ (error).message, "bad");
-    }
-    edits++;
-    changed();
-  };
-  const setMode = (/** @type {string} */ mode) => edit("permissions_mode", { mode, layer: layer() });
-  const setTool = (/** @type {string} */ tool, /** @type {string} */ action) =>
-    edit("permissions_set", { tool, action, layer: action === "unset" && layer() !== "global" ? undefined : layer() });
-
-  const row = (/** @type {Ruling} */ { name, action, rule, unless }) =>
-    h(
-      "tr",
-      "",
-      h("td", { class: "mono", title: name }, visible(name)),
-      h(
-        "td",
-        { class: "muted minor", title: [rule, ...(unless ?? [])].join("\nunless ") },
-        brief(rule),
-        unless && [" ", badge("depends on arguments")],
-      ),
-      h(
-        "td",
-        "",
-        h(
-          "div",
-          "row",
-          choice(
-            name,
-            [
-              ["allow", "Allow"],
-              ["ask", "Ask"],
-              ["deny", "Deny"],
-            ],
-            action,
-            (value) => setTool(name, value),
-          ),
-          rule.startsWith(`${action} ${name} (`) && button("Reset", () => setTool(name, "unset"), { look: "quiet" }),
-        ),
-      ),
-    );
-
-  const [trouble, picker, list, kept] = [
-    h("div", "stack"),
-    h("fieldset", { class: "modes", "aria-label": "Mode" }),
-    h("div"),
-    h("div", "stack"),
-  ];
-  const declined = h("div", "stack tight");
-  const showMode = region(picker, (/** @type {[string, number]} */ [chosen]) =>
-    modes.map(([mode, title, about]) =>
-      h(
-        "label",
-        "panel",
-        h("input", {
-          type: "radio",
-          name: "mode",
-          value: mode,
-          checked: mode === chosen,
-          "data-key": mode,
-          onchange: () => setMode(mode),
-        }),
-        h("strong", "", title),
-        h("p", "muted small", about),
-      ),
-    ),
-  );
-  const showTools = paged(list, (/** @type {Ruling[]} */ tools) =>
-    tools.length === 0
+  const [trouble, modes, fixed, limits, kept] = Array.from({ length: 5 }, () => h("div", "stack"));
+  const list = h("div");
+  const showTools = paged(list, (/** @type {typeof tools} */ some) =>
+    some.length === 0
       ? empty("No tools", query ? "None matches the search." : "The tools of your servers will be listed here.")
       : h(
           "table",
@@ -136,61 +94,51 @@ export function permissionsPage(signal) {
           h(
             "thead",
             "",
-            h("tr", "", h("th", "", "Tool"), h("th", "minor", "Decided by"), h("th", "setting", "Outcome")),
+            h("tr", "", h("th", "name", "Tool"), h("th", "", "Decided by"), h("th", "setting", "Outcome")),
           ),
-          h("tbody", "", tools.map(row)),
+          h(
+            "tbody",
+            "",
+            some.map(([ruling, rules]) => toolRow(ruling, rules)),
+          ),
         ),
   );
-  const showKept = region(
-    kept,
-    (/** @type {Remembered[]} */ approvals) =>
-      approvals.length > 0 &&
-      h(
-        "section",
-        "panel",
-        h("header", "", h("h2", "", "Remembered approvals")),
-        h("table", "rules", h("tbody", "", approvals.map(remembered))),
-      ),
-  );
-  const draw = () => {
-    if (!now) return;
-    showMode([now.mode, edits]);
-    showTools(
-      now.tools.filter(({ name }) => matches(name, query)),
-      edits,
-    );
-    showKept(now.approvals);
+  const filter = (text = query) => {
+    query = text;
+    showTools(tools.filter(([{ name }]) => matches(name, query)));
   };
-  const showDeclined = region(declined, (/** @type {Waiting[]} */ requests) => requests.map(retry));
+  const toolPanel = h("section", "panel", h("header", "row", search("Filter tools", filter)), list);
+  const settings = h("div", { class: "stack", hidden: true }, modes, fixed, toolPanel, limits, kept);
+
+  const showMode = region(modes, modePicker);
+  const showFixed = region(fixed, policyList);
+  const showLimits = region(limits, limitList);
+  const showKept = region(kept, rememberedList);
   live(
     signal,
     async () => {
-      showDeclined((await call("approvals", {}, signal)).declined);
-      now = await call("permissions", {}, signal);
-      fill(trouble);
-      draw();
+      const now = await call("permissions", {}, signal);
+      const { mode, loosestMode, loosestModeAt, rules, approvalsProblem } = now;
+      fill(trouble, approvalsProblem && notice("warn", visible(approvalsProblem)));
+      settings.hidden = false;
+      showMode({ mode, loosestMode, loosestModeAt });
+      showFixed({ rules, loosestMode, loosestModeAt });
+      showLimits(rules);
+      showKept(now.approvals);
+      tools = withRules(now);
+      filter();
     },
-    (error) => fill(trouble, problem(error)),
+    (error) => {
+      fill(trouble, problem(error));
+      settings.hidden = true; // they may no longer be what holds
+    },
   );
 
   return [
     heading("Permissions", "What runs at once, what waits for you, and what never runs.", layerPicker()),
     trouble,
-    declined,
-    picker,
-    h(
-      "section",
-      "panel",
-      h(
-        "header",
-        "row",
-        search("Filter tools", (text) => {
-          query = text;
-          draw();
-        }),
-      ),
-      list,
-    ),
-    kept,
+    faults(signal),
+    declinedCalls(signal),
+    settings,
   ];
 }

@@ -14,6 +14,7 @@ export type Listing = Results["marketplace_search"]["entries"][number];
 export type Metrics = Results["metrics"];
 export type Remembered = Results["permissions"]["approvals"][number];
 export type Review = Results["trust_review"];
+export type Rule = Results["permissions"]["rules"][number];
 export type Ruling = Results["permissions"]["tools"][number];
 export type Server = Results["status"]["servers"][number];
 export type Stated = Failure["error"];
