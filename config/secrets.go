@@ -63,14 +63,20 @@ func splitQuoted(entry *jsonc.Node) {
 	if !slices.ContainsFunc(LiteralSecrets("", command.Text), quoted) {
 		return
 	}
-	words, err := SplitCommand(command.Text)
+	_ = splitLine(command) // an entry whose line cannot be split is refused when it is checked
+}
+
+// splitLine turns a command line into the list of its words.
+func splitLine(line *jsonc.Node) error {
+	words, err := SplitCommand(line.Text)
 	if err != nil {
-		return // the entry is refused when it is checked
+		return err
 	}
-	command.Kind, command.Text = jsonc.Array, ""
+	line.Kind, line.Text = jsonc.Array, ""
 	for _, word := range words {
-		command.Children = append(command.Children, &jsonc.Node{Kind: jsonc.String, Text: word, Parent: command})
+		line.Children = append(line.Children, &jsonc.Node{Kind: jsonc.String, Text: word, Parent: line})
 	}
+	return nil
 }
 
 func replaceSecrets(entry *jsonc.Node, replace func(name, secret string) string) {

@@ -114,6 +114,9 @@ func restart(c *invocation) error {
 		return c.printJSON(server)
 	}
 	c.notef("Restarted %s.", server.Name)
+	for _, warning := range server.Warnings {
+		c.warnf("%s", warning)
+	}
 	return nil
 }
 

@@ -108,6 +108,9 @@ func addServer(c *invocation) error {
 		return err
 	}
 	c.notef("Added %s to %s.", out.Server, c.relative(out.File))
+	if out.Overridden != nil {
+		c.warnf("%s has a server of that name too, which is the one in effect here.", c.relative(out.Overridden.File))
+	}
 	for _, name := range out.Secrets {
 		c.notef("Moved a secret to the secret store; the file has {secret:%s}.", name)
 	}
@@ -228,24 +231,32 @@ func (c *invocation) editServer(
 		resolver.Disabled: "Disabled %s in %s.",
 	}
 	done := words[wanted]
-	if !out.Changed {
+	switch {
+	case !out.Changed:
 		done = "Nothing to change for %s in %s."
+	case out.Overridden != nil && wanted != "":
+		done = "Saved the change to %s in %s."
 	}
 	c.notef(done, out.Server, c.relative(out.File))
-	switch server := out.Project.Config.Servers[out.Server]; {
-	case server == nil:
+	switch {
+	case out.Overridden == nil:
 	case wanted == "":
-		c.notef("%s still defines it.", c.relative(server.At.File))
-	case server.Disabled != (wanted == resolver.Disabled):
-		c.warnf("%s overrides that.", c.relative(server.Where("enabled").File))
+		c.notef("%s still defines it.", c.relative(out.Overridden.File))
+	case wanted == resolver.Disabled:
+		c.warnf("%s overrides that, so %s is still on.", c.relative(out.Overridden.File), out.Server)
+	default:
+		c.warnf("%s overrides that, so %s is still off.", c.relative(out.Overridden.File), out.Server)
 	}
 	return c.noteStanding(out)
 }
 
 // noteStanding says what is left to do before a server that was just edited can start.
 func (c *invocation) noteStanding(out control.Edited) error {
+	for _, warning := range out.Warnings {
+		c.warnf("%s", warning)
+	}
 	if out.Project.Plan == nil {
-		c.warnf("the config still has errors; run `aura validate`")
+		c.notef("Run `aura validate` to see them.")
 	}
 	if out.Problem != "" {
 		c.warnf("%s cannot start: %s", out.Server, out.Problem)

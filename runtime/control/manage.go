@@ -43,9 +43,11 @@ func (s serverService) ManageServer(ctx context.Context, caller Caller, in Manag
 	server := EditServerInput{in.Name, in.Target}
 	switch in.Action {
 	case "add":
-		return s.AddServer(ctx, caller, AddServerInput{in.Name, in.Definition, in.Target})
+		out, err := s.AddServer(ctx, caller, AddServerInput{in.Name, in.Definition, in.Target})
+		return s.tryOut(ctx, caller, out), err
 	case "enable":
-		return s.EnableServer(ctx, caller, server)
+		out, err := s.EnableServer(ctx, caller, server)
+		return s.tryOut(ctx, caller, out), err
 	case "disable":
 		return s.DisableServer(ctx, caller, server)
 	case "remove":
@@ -54,8 +56,28 @@ func (s serverService) ManageServer(ctx context.Context, caller Caller, in Manag
 		}
 		return s.RemoveServer(ctx, caller, server)
 	}
-	_, err := processService(s).Restart(ctx, caller, RestartInput{in.Name})
-	return Edited{Server: in.Name, State: resolver.Ready}, err
+	restarted, err := processService(s).Restart(ctx, caller, RestartInput{in.Name})
+	if err != nil {
+		return Edited{}, err
+	}
+	return Edited{Server: in.Name, State: resolver.Ready, Warnings: restarted.Warnings}, nil
+}
+
+// tryOut starts a server that an edit has left ready to run, and adds to the outcome why it does not run.
+func (s serverService) tryOut(ctx context.Context, caller Caller, out Edited) Edited {
+	mayRun := out.State == resolver.Ready && out.Overridden == nil && len(out.Lacking) == 0
+	if !mayRun || s.Host == nil {
+		return out
+	}
+	ctx, cancel := context.WithTimeout(ctx, firstStartWait)
+	defer cancel()
+	snapshot := s.Host.Up(ctx, caller.Dir, caller.Env, out.Server)
+	server := s.settled(ctx, caller, snapshot, out.Server)
+	out.Problem = whyNotRunning(server)
+	if out.Problem == "" {
+		out.Warnings = append(out.Warnings, server.Warnings...)
+	}
+	return out
 }
 
 // confirmRemoval asks a person before a server is removed from one of several files that state it. The other file's

@@ -138,16 +138,15 @@ func (s processService) Restart(ctx context.Context, caller Caller, in RestartIn
 	if _, err := pickServers(caller, snapshot, in.Name); err != nil {
 		return host.Server{}, err
 	}
+	server := s.settled(ctx, caller, snapshot, in.Name)
 	if err := ctx.Err(); err != nil {
 		return host.Server{}, err
 	}
-	servers := s.Host.StatusOf(snapshot).Servers
-	server := servers[slices.IndexFunc(servers, func(server host.Server) bool { return server.Name == in.Name })]
-	switch {
-	case server.State == supervisor.Disabled:
+	if server.State == supervisor.Disabled {
 		return server, Errorf(Invalid, "%s is disabled; run `aura mcp enable %[1]s`", in.Name)
-	case server.Problem != "":
-		return server, fmt.Errorf("%s did not start: %s", in.Name, server.Problem)
+	}
+	if why := whyNotRunning(server); why != "" {
+		return server, fmt.Errorf("%s did not start: %s", in.Name, why)
 	}
 	return server, nil
 }

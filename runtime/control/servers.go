@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -24,6 +25,8 @@ type ServerOps struct {
 	Remove  Op[EditServerInput, Edited]
 	Enable  Op[EditServerInput, Edited]
 	Disable Op[EditServerInput, Edited]
+	Entries Op[EntriesInput, ServerEntries]
+	Revise  Op[ReviseInput, Edited]
 }
 
 type serverService struct{ *Service }
@@ -46,6 +49,18 @@ func (s serverService) operations(t *Table) ServerOps {
 			Widens:  true,
 			Runs:    InDaemon,
 		}),
+		Entries: add(t, s.ServerEntries, Operation{
+			Name:     "server_entries",
+			Summary:  "Get a server's entry in each file that has a say in it, with a mask for each secret that is written out.",
+			Needs:    Owner,
+			ReadOnly: true,
+		}),
+		Revise: add(t, s.ReviseServer, Operation{
+			Name:    "edit_server",
+			Summary: "Change one of the entries that server_entries gave. Only what differs is written, so comments stay.",
+			Needs:   Owner,
+			Runs:    InDaemon,
+		}),
 		Add:     cliOnly(s.AddServer, Here),
 		Remove:  cliOnly(s.RemoveServer, Here),
 		Enable:  cliOnly(s.EnableServer, Here),
@@ -66,11 +81,21 @@ type EditServerInput struct {
 	Target
 }
 
+// ConfigFile is one of the files that a config is merged from.
+type ConfigFile struct {
+	Layer config.Scope `json:"layer"`
+	File  string       `json:"file"`
+}
+
 // Edited is what an edit of one server has done.
 type Edited struct {
-	Server  string `json:"server"`
-	File    string `json:"file"`
-	Changed bool   `json:"changed"`
+	Server  string       `json:"server"`
+	Layer   config.Scope `json:"layer,omitzero"`
+	File    string       `json:"file"`
+	Changed bool         `json:"changed"`
+	// Overridden is the file that keeps the edit from having its effect: it still defines the server, or says otherwise.
+	Overridden *ConfigFile `json:"overridden,omitzero"`
+	Warnings   []string    `json:"warnings,omitzero"`
 	// State is how the server now stands, and is empty when no layer has it any more.
 	State   resolver.Standing `json:"state,omitzero"`
 	Problem string            `json:"problem,omitzero"`
@@ -93,7 +118,7 @@ func (s serverService) AddServer(ctx context.Context, caller Caller, in AddServe
 	c := config.Load(caller.Dir, s.Dirs)
 	scope := cmp.Or(in.Layer, config.Project)
 	vault := s.vault(caller, c)
-	keeper := config.Keeper{Lookup: func(name string) (string, bool, error) { return vault.lookup(scope, name) }}
+	keeper := vault.keeper(scope)
 	definition, secrets, err := keeper.Take(name, definition)
 	if err != nil {
 		return Edited{}, err
@@ -108,8 +133,34 @@ func (s serverService) AddServer(ctx context.Context, caller Caller, in AddServe
 	addEntry := func(e *config.Editor) error { return e.AddServer(name, definition) }
 	storeSecrets := func() error { return vault.store(scope, keeper.Taken) }
 	out, err := s.editServer(ctx, caller, name, change, addEntry, storeSecrets)
+	if err != nil {
+		return Edited{}, err
+	}
 	out.Secrets = secrets
-	return out, err
+	if last := definer(out.Project.Config.Layers, name); last != nil && last.Path != out.File {
+		out.Overridden = fileOf(last)
+	} else if hidden := definer(c.Layers, name); hidden != nil {
+		const format = "it takes the place of the server of that name in %s"
+		out.Warnings = append(out.Warnings, fmt.Sprintf(format, hidden.Path))
+	}
+	return out, nil
+}
+
+// definer returns the layer whose definition of a server is in effect, or nil.
+func definer(layers []*config.Layer, server string) *config.Layer {
+	return highest(layers, func(l *config.Layer) bool { return l.Defines(server) })
+}
+
+// lastToSwitch returns the layer that decides whether a server is on.
+func lastToSwitch(layers []*config.Layer, server string) *config.Layer {
+	return highest(layers, func(l *config.Layer) bool { return l.Switches(server) })
+}
+
+func fileOf(layer *config.Layer) *ConfigFile {
+	if layer == nil {
+		return nil
+	}
+	return &ConfigFile{layer.Scope, layer.Path}
 }
 
 // RemoveServer takes an entry out of the file that defines it. Inside a project, the global file must be named.
@@ -119,10 +170,13 @@ func (s serverService) RemoveServer(ctx context.Context, caller Caller, in EditS
 	if len(layers) == 0 {
 		return Edited{}, unknownServer(c, in.Name)
 	}
+	asked := slices.DeleteFunc(slices.Clone(layers), func(l *config.Layer) bool {
+		return in.Layer != "" && l.Scope != in.Layer
+	})
 	// Removing an adjustment such as "enabled": false would leave the server, and turn it on.
-	chosen := highest(layers, func(l *config.Layer) bool { return l.Defines(in.Name) })
-	if in.Layer != "" || chosen == nil {
-		chosen = highest(layers, func(l *config.Layer) bool { return in.Layer == "" || l.Scope == in.Layer })
+	chosen := definer(asked, in.Name)
+	if chosen == nil && len(asked) > 0 {
+		chosen = asked[len(asked)-1]
 	}
 	if chosen == nil {
 		file := diag.Relative(c.Dir, layers[0].Path)
@@ -137,7 +191,12 @@ func (s serverService) RemoveServer(ctx context.Context, caller Caller, in EditS
 	}
 	change := edit.Change{Scope: chosen.Scope, Path: chosen.Path}
 	removeEntry := func(e *config.Editor) error { return e.RemoveServer(in.Name) }
-	return s.editServer(ctx, caller, in.Name, change, removeEntry, nil)
+	out, err := s.editServer(ctx, caller, in.Name, change, removeEntry, nil)
+	if err != nil {
+		return Edited{}, err
+	}
+	out.Overridden = fileOf(definer(out.Project.Config.Layers, in.Name))
+	return out, nil
 }
 
 func layersMentioning(c *config.Config, server string) []*config.Layer {
@@ -165,7 +224,7 @@ func (s serverService) switchServer(ctx context.Context, caller Caller, in EditS
 	if c.Servers[in.Name] == nil {
 		return Edited{}, unknownServer(c, in.Name)
 	}
-	last := highest(c.Layers, func(l *config.Layer) bool { return l.Switches(in.Name) })
+	last := lastToSwitch(c.Layers, in.Name)
 	scope := cmp.Or(in.Layer, last.Scope)
 	if in.Layer == "" && scope == config.Global && c.Project != "" {
 		scope = config.Project
@@ -178,7 +237,12 @@ func (s serverService) switchServer(ctx context.Context, caller Caller, in EditS
 	)
 	if inherited == nil && !definesIt {
 		file := diag.Relative(c.Dir, c.Servers[in.Name].At.File)
-		return Edited{}, Errorf(Invalid, "%q is defined in %s, which the %s file has no say over", in.Name, file, scope)
+		return Edited{}, Errorf(Invalid, "%w", &diag.Obstacle{
+			Cause:  diag.OtherLayer,
+			Name:   in.Name,
+			Fact:   fmt.Sprintf("%q is defined in %s, which the %s file has no say over", in.Name, file, scope),
+			Advice: "name no layer, and the change goes where it takes effect",
+		})
 	}
 	change := edit.Change{Scope: scope, Path: path, Tightens: !on}
 	if on {
@@ -186,7 +250,15 @@ func (s serverService) switchServer(ctx context.Context, caller Caller, in EditS
 	}
 	onByDefault := inherited == nil || !inherited.Disabled
 	setEnabled := func(e *config.Editor) error { return e.SetEnabled(in.Name, on, onByDefault) }
-	return s.editServer(ctx, caller, in.Name, change, setEnabled, nil)
+	out, err := s.editServer(ctx, caller, in.Name, change, setEnabled, nil)
+	if err != nil {
+		return Edited{}, err
+	}
+	after := out.Project.Config
+	if server := after.Servers[in.Name]; server != nil && server.Disabled == on {
+		out.Overridden = fileOf(lastToSwitch(after.Layers, in.Name))
+	}
+	return out, nil
 }
 
 // configBelow merges the layers that the file at path overrides. That file need not exist yet.
@@ -224,7 +296,7 @@ func (s serverService) editServer(
 	rewrite func(*config.Editor) error,
 	prepare func() error,
 ) (Edited, error) {
-	out := Edited{Server: name, File: change.Path}
+	out := Edited{Server: name, Layer: change.Scope, File: change.Path}
 	apply := config.Edit(change.Path, s.Dirs, rewrite)
 	change.Apply = func(old []byte) ([]byte, error) {
 		data, err := apply(old)
@@ -240,6 +312,7 @@ func (s serverService) editServer(
 	}
 	out.Project = p
 	if p.Plan == nil {
+		out.Warnings = []string{"the config still has errors, so the change is not in effect yet"}
 		return out, nil
 	}
 	if server := p.Plan.Server(name); server != nil {

@@ -91,3 +91,38 @@ func (s *Service) unanswered(ctx context.Context, caller Caller, name string) st
 	}
 	return strings.Join(lines, "\n")
 }
+
+// settled returns a server's status once it is no longer starting, or ctx has ended.
+func (s *Service) settled(ctx context.Context, caller Caller, snapshot *host.Snapshot, name string) host.Server {
+	for {
+		changed := s.Host.Changed()
+		servers := s.statusOf(caller, snapshot).Servers
+		at := slices.IndexFunc(servers, func(server host.Server) bool { return server.Name == name })
+		if at < 0 {
+			return host.Server{Name: name, Problem: "it is no longer among the project's servers"}
+		}
+		if servers[at].State != supervisor.Starting {
+			return servers[at]
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return servers[at]
+		}
+	}
+}
+
+// whyNotRunning says why a server that was told to start cannot be called. It is empty if it can.
+func whyNotRunning(server host.Server) string {
+	switch {
+	case server.Problem != "":
+		return server.Problem
+	case server.State == supervisor.Running:
+		return ""
+	case server.State == supervisor.Starting:
+		return "it has given no answer yet"
+	case len(server.Warnings) > 0: // it is held back
+		return strings.Join(server.Warnings, "\n")
+	}
+	return "it was stopped"
+}

@@ -45,6 +45,11 @@ func (v vault) lookup(scope config.Scope, name string) (string, bool, error) {
 	return stored.value.Reveal(), stored.set, nil
 }
 
+// keeper names the secrets that are taken out of a file of the scope.
+func (v vault) keeper(scope config.Scope) *config.Keeper {
+	return &config.Keeper{Lookup: func(name string) (string, bool, error) { return v.lookup(scope, name) }}
+}
+
 func (v vault) store(scope config.Scope, values map[string]string) error {
 	owner := secret.Repository(v.repository)
 	if scope == config.Global {

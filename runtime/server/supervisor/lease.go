@@ -108,8 +108,9 @@ func (s *slot) dueCheck() bool {
 func (s *slot) launchToCheck() {
 	s.supervisor.checked[s.spec.CatalogueKey] = true
 	_, warmed := s.supervisor.spares[s.spec.Key]
+	wanted := s.findUnused() != nil // by `aura up`, or by a caller who will come back
 	s.launch()
-	if s.run != nil && !warmed {
+	if s.run != nil && !warmed && !wanted {
 		s.run.onlyToCheck = true
 	}
 }

@@ -9,15 +9,71 @@ import (
 	"aura/runtime/server/upstream"
 )
 
+// upHolder holds the processes that Up starts, until a caller takes them over.
+const upHolder = "up"
+
 // Up starts a server afresh if it has failed, and waits until it has listed. The process is there for the next caller.
 func (s *Supervisor) Up(ctx context.Context, spec *launch.Spec) (*upstream.Catalogue, error) {
 	if catalogue := s.keepReady(spec); catalogue != nil {
 		return catalogue, nil
 	}
-	lease := s.Acquire(spec, LeaseOptions{Holder: "up", Changed: func() {}})
+	if underWay := s.startingRun(spec); underWay != nil {
+		catalogue, err := underWay.await(ctx)
+		if !errors.Is(err, upstream.ErrStopped) {
+			return catalogue, err
+		}
+	}
+	lease := s.Acquire(spec, LeaseOptions{Holder: upHolder, Changed: func() {}})
 	defer lease.Release(Left)
-	_, err := lease.Start(ctx)
-	return lease.Catalogue(), err
+	var (
+		started *run
+		err     error
+	)
+	s.locked(func() {
+		lease.slot.launch()
+		started = lease.slot.run
+		_, _, err = lease.outcome()
+	})
+	if started == nil {
+		return lease.Catalogue(), err
+	}
+	return started.await(ctx)
+}
+
+// startingRun returns a run of a definition that is not ready yet, or nil.
+func (s *Supervisor) startingRun(spec *launch.Spec) *run {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, slot := range s.slots {
+		if slot.key.process == spec.Key && slot.starting() {
+			return slot.run
+		}
+	}
+	return nil
+}
+
+// await waits until the run is ready or has failed, in whichever slot has it by then.
+func (r *run) await(ctx context.Context) (*upstream.Catalogue, error) {
+	for {
+		var (
+			waiter  *Lease // the slot does not list it, so it keeps no process alive
+			conn    *upstream.Conn
+			changed <-chan struct{}
+			err     error
+		)
+		r.supervisor.locked(func() {
+			waiter = &Lease{supervisor: r.supervisor, slot: r.slot}
+			conn, changed, err = waiter.outcome()
+		})
+		if conn != nil || err != nil {
+			return waiter.Catalogue(), err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return waiter.Catalogue(), context.Cause(ctx)
+		}
+	}
 }
 
 // keepReady forgets a definition's failures. If one of its processes is ready, it keeps that and returns its catalogue.
@@ -78,21 +134,19 @@ func (s *Supervisor) stopAll(match func(*launch.Spec) bool, mode stopMode) (ende
 // Restart replaces the processes that match, letting their calls in flight finish, and forgets their failures.
 // It waits for the new ones, and returns how many there are. Call Up if that is none.
 func (s *Supervisor) Restart(ctx context.Context, match func(*launch.Spec) bool) (int, error) {
-	slots := s.relaunch(match)
+	runs := s.relaunch(match)
 	var failure error
-	for _, slot := range slots {
-		// This lease is only to wait with. The slot does not list it, so it keeps no process alive.
-		waiter := &Lease{supervisor: s, slot: slot}
-		_, err := waiter.Start(ctx)
+	for _, r := range runs {
+		_, err := r.await(ctx)
 		if err != nil && !errors.Is(err, upstream.ErrStopped) {
 			failure = err
 		}
 	}
-	return len(slots), failure
+	return len(runs), failure
 }
 
 // relaunch stops the processes that match, and launches again the slots that were in use or had failed.
-func (s *Supervisor) relaunch(match func(*launch.Spec) bool) []*slot {
+func (s *Supervisor) relaunch(match func(*launch.Spec) bool) []*run {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var slots []*slot
@@ -103,10 +157,14 @@ func (s *Supervisor) relaunch(match func(*launch.Spec) bool) []*slot {
 		}
 	}
 	s.stopAll(match, afterCalls)
+	var runs []*run
 	for _, slot := range slots {
 		slot.launch()
+		if slot.run != nil && !slices.Contains(runs, slot.run) { // it may have adopted another's
+			runs = append(runs, slot.run)
+		}
 	}
-	return slots
+	return runs
 }
 
 // Retire ends the processes that match and that no client holds, once their calls in flight are answered.

@@ -76,9 +76,14 @@ func (s *slot) launch() {
 // nobody has called. It stops any such process that does not suit, since this slot's will take its place.
 func (s *slot) findUnused() *slot {
 	for _, other := range s.supervisor.slots {
+		if other.key.process != s.key.process || other.called.Load() {
+			continue
+		}
+		if s.canAdoptStart(other) {
+			return other
+		}
 		conn := other.ready.Load()
-		unused := conn != nil && len(other.leases) == 0 && !other.called.Load()
-		if other.key.process != s.key.process || !unused {
+		if conn == nil || len(other.leases) > 0 {
 			continue
 		}
 		if s.canAdopt(other, conn) {
@@ -91,9 +96,7 @@ func (s *slot) findUnused() *slot {
 
 // canAdopt reports whether another slot's process is just what this slot's own handshake would have given.
 func (s *slot) canAdopt(other *slot, conn *upstream.Conn) bool {
-	sameCapabilities := other.cached == s.cached
-	mayKnowRoots := wire.Members(other.hello.Capabilities).Has("roots")
-	if !sameCapabilities || mayKnowRoots {
+	if !s.offersSame(other) {
 		return false
 	}
 	eras := other.cached.eras
@@ -101,7 +104,19 @@ func (s *slot) canAdopt(other *slot, conn *upstream.Conn) bool {
 	return speaksOneEra || conn.Modern() == mcp.IsModernProtocol(s.hello.Version)
 }
 
-// adopt moves another slot's ready process to this one.
+// canAdoptStart reports whether another slot is starting, for no client, the very process that this one would.
+func (s *slot) canAdoptStart(other *slot) bool {
+	forNoClient := other.key.holder == upHolder || len(other.leases) == 0
+	return other.starting() && forNoClient && s.offersSame(other) && other.hello.Version == s.hello.Version
+}
+
+// offersSame reports whether two slots give a server the same capabilities, none of which tells it whose it is.
+func (s *slot) offersSame(other *slot) bool {
+	mayKnowRoots := wire.Members(other.hello.Capabilities).Has("roots")
+	return other.cached == s.cached && !mayKnowRoots
+}
+
+// adopt moves another slot's process, ready or starting, to this one.
 func (s *slot) adopt(other *slot) {
 	conn := other.ready.Swap(nil)
 	s.run = other.run
@@ -110,9 +125,12 @@ func (s *slot) adopt(other *slot) {
 	s.err = nil
 	s.since = time.Now()
 	s.catalogue.Store(other.catalogue.Load())
-	s.restoreRequests(conn)
-	s.ready.Store(conn)
+	if conn != nil {
+		s.restoreRequests(conn)
+		s.ready.Store(conn)
+	}
 	s.announce()
+	other.announce()
 }
 
 // stopMode says what a stop does about the calls in flight.
@@ -217,6 +235,8 @@ func (s *slot) conn() *upstream.Conn {
 	}
 	return s.ready.Load()
 }
+
+func (s *slot) starting() bool { return s.run != nil && s.conn() == nil }
 
 func (s *slot) relisting() bool { return s.run != nil && s.run.relisting }
 
