@@ -2,9 +2,11 @@
 
 import { call } from "./api.js";
 import { h } from "./dom.js";
-import { choice, field, layer, layerPicker, pairs } from "./fields.js";
-import { report } from "./outcome.js";
+import { choice, field, layer, layerPicker } from "./fields.js";
+import { pairs } from "./pairs.js";
 import { dialog } from "./parts.js";
+import { offerFreeName } from "./remedies.js";
+import { reportStanding } from "./server_actions.js";
 
 export function addServer() {
   const text = (/** @type {string} */ name, /** @type {string} */ placeholder) =>
@@ -60,14 +62,12 @@ export function addServer() {
       label: "Add",
       async work() {
         const added = name.value.trim();
-        const outcome = await call("manage_server", {
-          action: "add",
-          name: added,
-          definition: definition(),
-          layer: layer(),
+        const input = { action: "add", name: added, definition: definition(), layer: layer() };
+        const outcome = await call("manage_server", input).catch(async (error) => {
+          throw await offerFreeName(error, name);
         });
         location.hash = `#/servers/${encodeURIComponent(added)}`;
-        report(`Added ${added}`, outcome);
+        reportStanding("Added", outcome);
       },
     },
   });

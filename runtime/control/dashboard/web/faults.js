@@ -1,56 +1,28 @@
-// What stands between the project's files and running servers: their faults, and what has not been trusted.
+// What stands between the project's files and running servers: their faults, and what has not been trusted or set.
 
-import { call, changed } from "./api.js";
-import { h, plural, visible } from "./dom.js";
-import { badge, block, button, dialog, diff, notice, toast } from "./parts.js";
+import { call, daemon, live } from "./api.js";
+import { h, plural, region, visible } from "./dom.js";
+import { button, notice, problem } from "./parts.js";
+import { askSecret } from "./remedies.js";
+import { reviewTrust } from "./trust.js";
 
-/** @import { Diagnostic, Review } from "./shapes.js" */
+/** @import { Diagnostic, Lack, Results, Review } from "./shapes.js" */
+/** @typedef {Partial<Pick<Results["status"], "problem" | "stale" | "diagnostics" | "notices">>} Amiss */
+
+const unreachable =
+  "aura does not answer, so the servers' state is unknown. If you have stopped it, run `aura ui` again.";
 
 /** @param {Diagnostic} fault */
-export function diagnostic({ file, line, column, severity, message, hint }) {
-  const place = [file.split("/").pop(), line, column].filter(Boolean).join(":");
+function diagnostic({ file, line, column, severity, message, hint }) {
   return notice(severity === "error" ? "bad" : "warn", [
-    h("code", { title: file }, visible(place)),
-    " ",
     visible(message),
     hint && h("div", "muted", visible(hint)),
+    h("div", "small", h("code", "", visible([file, line, column].filter(Boolean).join(":")))),
   ]);
 }
 
 /** @param {Review} review */
-export function reviewTrust(review) {
-  dialog({
-    title: "Review and trust",
-    body: [
-      h("p", "muted prose", `Once you accept, the files of ${visible(review.repository)} may do this.`),
-      review.items.map((item) =>
-        h(
-          "section",
-          "stack tight",
-          h(
-            "div",
-            "row",
-            h("h3", "prose", visible(`${item.kind} ${item.name}`)),
-            badge(item.new ? "new" : "changed", "warn"),
-          ),
-          item.diff.length > 0 ? diff(item.diff) : block("(no difference to show)"),
-        ),
-      ),
-    ],
-    action: {
-      label: "Trust",
-      async work() {
-        const next = await call("trust_accept", { digest: review.digest });
-        changed();
-        if (next.items.length > 0) reviewTrust(next);
-        else toast("Trusted");
-      },
-    },
-  });
-}
-
-/** @param {Review} review */
-export function untrusted(review) {
+function untrusted(review) {
   return notice(
     "warn",
     [
@@ -59,4 +31,51 @@ export function untrusted(review) {
     ],
     button("Review", () => reviewTrust(review)),
   );
+}
+
+/**
+ * @param {Lack} lack
+ * @param {boolean} global whether only servers of the global file need it
+ */
+function missingSecret({ name, servers }, global) {
+  return notice(
+    "warn",
+    visible(`${servers.join(", ")} cannot start without the secret \`${name}\`.`),
+    button("Set", () => askSecret(name, global), { name: `Set ${name}` }),
+  );
+}
+
+/** @param {Amiss & {review?: Review, globals?: string[]}} amiss */
+function draw({ problem: why, stale, diagnostics = [], notices = [], review, globals = [] }) {
+  const isGlobal = (/** @type {string} */ server) => globals.includes(server);
+  const secrets = review?.lacking.filter(({ source }) => source === "secret") ?? [];
+  return [
+    why && problem(new Error(why)),
+    stale && notice("warn", "The files have errors, so the last good config is still in use."),
+    diagnostics.map(diagnostic),
+    review?.items.length ? untrusted(review) : notices.map((text) => notice("warn", visible(text))),
+    secrets.map((lack) => missingSecret(lack, lack.servers.every(isGlobal))),
+  ];
+}
+
+/**
+ * Shows what is amiss in the project, and keeps that up to date until the signal ends it.
+ * @param {AbortSignal} signal
+ */
+export function projectFaults(signal) {
+  const shown = h("div", "faults stack tight");
+  const show = region(shown, draw);
+  live(
+    signal,
+    async () => {
+      const { project, servers, diagnostics, notices, stale, problem: why } = await call("status", {}, signal);
+      const readable = project && !why && !stale;
+      const review = readable ? await call("trust_review", {}, signal) : undefined;
+      const globals = servers.filter(({ scope }) => scope === "global").map(({ name }) => name);
+      show({ problem: why, stale, diagnostics, notices, review, globals });
+    },
+    (error) => show({ problem: error instanceof TypeError ? unreachable : error.message }),
+  );
+  daemon.addEventListener("offline", () => show({ problem: unreachable }), { signal });
+  return shown;
 }

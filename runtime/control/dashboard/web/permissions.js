@@ -2,13 +2,13 @@
 
 import { call, live } from "./api.js";
 import { fill, h, region, visible } from "./dom.js";
-import { diagnostic, untrusted } from "./faults.js";
+import { projectFaults } from "./faults.js";
 import { layerPicker, matches, search } from "./fields.js";
 import { empty, heading, notice, paged, problem } from "./parts.js";
 import { modePicker, toolRow } from "./permissions_choices.js";
 import { declinedCall, limitList, policyList, rememberedList } from "./permissions_lists.js";
 
-/** @import { Diagnostic, Results, Review, Rule, Ruling, Server, Waiting } from "./shapes.js" */
+/** @import { Results, Rule, Ruling, Server, Waiting } from "./shapes.js" */
 
 /** @param {Pick<Server, "name" | "state">} server one whose tools cannot be listed */
 function missing({ name, state }) {
@@ -16,38 +16,16 @@ function missing({ name, state }) {
   return notice("warn", ["The tools of ", link, ` may be missing here: the server is ${state}.`]);
 }
 
-/**
- * What keeps the files from being what holds, and tools from being listed.
- * @param {AbortSignal} signal
- */
-function faults(signal) {
-  const shown = h("div", "stack tight");
-  const show = region(
-    shown,
-    (
-      /** @type {[Diagnostic[], boolean, Review | null, Pick<Server, "name" | "state">[]]} */ [
-        found,
-        stale,
-        review,
-        absent,
-      ],
-    ) => [
-      stale && notice("warn", "The files have errors, so the last good config is still in use."),
-      found.map(diagnostic),
-      review?.items.length ? untrusted(review) : null,
-      absent.map(missing),
-    ],
-  );
-  live(
-    signal,
-    async () => {
-      const { project, servers, diagnostics, stale, problem: why } = await call("status", {}, signal);
-      const review = project && !why && !stale ? await call("trust_review", {}, signal) : null;
-      const absent = servers.filter((server) => server.problem && server.state !== "disabled");
-      show([diagnostics, Boolean(stale), review, absent.map(({ name, state }) => ({ name, state }))]);
-    },
-    () => {},
-  );
+/** @param {AbortSignal} signal */
+function absentServers(signal) {
+  const shown = h("div", "faults stack tight");
+  const show = region(shown, (/** @type {Pick<Server, "name" | "state">[]} */ absent) => absent.map(missing));
+  const load = async () => {
+    const { servers } = await call("status", {}, signal);
+    const absent = servers.filter((server) => server.problem && server.state !== "disabled");
+    show(absent.map(({ name, state }) => ({ name, state })));
+  };
+  live(signal, load, () => show([]));
   return shown;
 }
 
@@ -137,7 +115,8 @@ export function permissionsPage(signal) {
   return [
     heading("Permissions", "What runs at once, what waits for you, and what never runs.", layerPicker()),
     trouble,
-    faults(signal),
+    projectFaults(signal),
+    absentServers(signal),
     declinedCalls(signal),
     settings,
   ];

@@ -1,29 +1,47 @@
-// A server's Definition tab.
+// A server's Definition tab: what each file says of it.
 
 import { call, live } from "./api.js";
-import { fill, h, region, visible } from "./dom.js";
-import { block, facts, problem } from "./parts.js";
+import { h, region } from "./dom.js";
+import { fileName, fileWords } from "./files.js";
+import { block, button, problem } from "./parts.js";
+import { editServer } from "./server_editor.js";
 
 /** @import { View } from "./server.js" */
+/** @import { ServerEntry } from "./shapes.js" */
+
+/**
+ * @param {string} name
+ * @param {ServerEntry[]} entries the first defines the server, and the others adjust it
+ */
+function sections(name, entries) {
+  if (entries.length === 0) return h("p", "muted", "It comes with another server, and has no entry of its own.");
+  return entries.map((entry, at) =>
+    h(
+      "section",
+      "stack tight",
+      h(
+        "div",
+        "row wrap",
+        h("p", "grow", at === 0 ? "Defined in " : "Adjusted in ", fileName(entry.layer, entry.file)),
+        button("Edit", () => editServer(name, entry, entries[0].definition), {
+          name: `Edit in ${fileWords(entry.layer)}`,
+        }),
+      ),
+      block(entry.definition),
+    ),
+  );
+}
 
 /** @type {View} */
 export function definitionView(name, signal, source) {
   const shown = h("div", "definition stack");
-  const show = region(
-    shown,
-    (/** @type {import("./shapes.js").Results["get"]} */ { server }) =>
-      server && [
-        facts([
-          ["Layer", server.layer],
-          ["File", h("code", "", visible(server.file))],
-        ]),
-        block(server.definition),
-      ],
+  const show = region(shown, (/** @type {{entries: ServerEntry[]} | {error: string}} */ state) =>
+    "error" in state ? problem(new Error(state.error)) : sections(name, state.entries),
   );
   live(
     signal,
-    async () => show(await call("get", { kind: "server", name }, signal)),
-    (error) => fill(shown, problem(error)),
+    async () => show(await call("server_entries", { name }, signal)),
+    (error) => show({ error: error.message }),
     { source },
   );
   return shown;

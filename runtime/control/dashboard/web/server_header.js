@@ -1,25 +1,10 @@
 // The top of a server's panel: its state, and the buttons that change it.
 
-import { call } from "./api.js";
 import { h, visible } from "./dom.js";
-import { layer } from "./fields.js";
-import { report } from "./outcome.js";
-import { badge, button, dialog, notice } from "./parts.js";
+import { badge, button, notice } from "./parts.js";
+import { removeServer, restartServer, switchServer } from "./server_actions.js";
 
 /** @import { Server } from "./shapes.js" */
-
-/**
- * @param {"enable" | "disable" | "restart" | "remove"} action
- * @param {string} name
- */
-async function manage(action, name) {
-  const edits = action === "enable" || action === "disable";
-  const outcome = await call("manage_server", { action, name, layer: edits ? layer() : undefined });
-  report(
-    `${{ enable: "Enabled", disable: "Disabled", restart: "Restarted", remove: "Removed" }[action]} ${name}`,
-    action === "disable" ? {} : outcome,
-  );
-}
 
 /** @param {string} version */
 export function release(version) {
@@ -28,16 +13,10 @@ export function release(version) {
 
 /** @param {Server} server */
 export function header({ name, state, version, pids, scope, unconfined, warnings, problem: why }) {
-  const remove = () =>
-    dialog({
-      title: `Remove ${name}?`,
-      body: h("p", "", "Its entry leaves the file that states it. To keep the entry and run nothing, disable it."),
-      action: { label: "Remove", work: () => manage("remove", name) },
-    });
-  const toggle =
-    state === "disabled"
-      ? button("Enable", () => manage("enable", name))
-      : button("Disable", () => manage("disable", name));
+  if (state === "unknown") return h("div", "row", h("h2", "cut", name), badge(state));
+  const turnOn = state === "disabled";
+  const toggle = button(turnOn ? "Enable" : "Disable", () => switchServer(name, turnOn));
+  const reason = state === "untrusted" ? "It does not run until you have reviewed and trusted it." : why;
   toggle.dataset.key = "toggle";
   return [
     h(
@@ -59,11 +38,11 @@ export function header({ name, state, version, pids, scope, unconfined, warnings
       ),
       state !== "disabled" &&
         state !== "untrusted" &&
-        button("Restart", () => manage("restart", name), { symbol: "restart" }),
+        button("Restart", () => restartServer(name), { symbol: "restart" }),
       toggle,
-      button("Remove", remove, { look: "quiet" }),
+      button("Remove", () => removeServer(name), { look: "quiet" }),
     ),
-    why && notice(state === "failed" ? "bad" : "warn", visible(why)),
+    reason && notice(state === "failed" ? "bad" : "warn", visible(reason)),
     warnings?.map((warning) => notice("warn", visible(warning))),
   ];
 }

@@ -12,6 +12,7 @@ import { tryForm } from "./try.js";
 /** @type {View} */
 export function toolsView(name, signal, source, bar) {
   const list = h("div", "", h("p", "empty", "Listing its tools…"));
+  const trouble = h("div", { class: "padded", hidden: true });
   /** @type {Tool[]} */
   let tools = [];
   let query = "";
@@ -66,9 +67,13 @@ export function toolsView(name, signal, source, bar) {
       tools = listed.tools;
       fill(count, `${plural(tools.length, "tool")} · an estimated ${plural(listed.estimatedTokens, "token")}`);
       draw();
+      [list.hidden, trouble.hidden] = [false, true];
     },
-    (error) => fill(list, h("div", "padded", problem(error))),
+    (error) => {
+      fill(trouble, problem(error));
+      [list.hidden, trouble.hidden] = [true, false];
+    },
     { source },
   );
-  return list;
+  return h("div", "", trouble, list);
 }

@@ -1,15 +1,15 @@
 // The Servers page: the project's servers on one side, and the chosen one on the other.
 
 import { addServer } from "./add.js";
-import { call, live } from "./api.js";
+import { call, daemon, live } from "./api.js";
 import { fill, h, plural, region, visible } from "./dom.js";
-import { diagnostic, untrusted } from "./faults.js";
+import { projectFaults } from "./faults.js";
 import { layerPicker } from "./fields.js";
-import { button, empty, heading, notice, problem, toneOf } from "./parts.js";
+import { button, empty, heading, toneOf } from "./parts.js";
 import { serverPanel } from "./server.js";
 import { release } from "./server_header.js";
 
-/** @import { Diagnostic, Review, Server } from "./shapes.js" */
+/** @import { Server } from "./shapes.js" */
 
 /**
  * @param {Server} server
@@ -36,7 +36,7 @@ function link({ name, state, version }, chosen) {
 
 /** @param {AbortSignal} signal */
 export function serversPage(signal) {
-  const [trouble, faults, detail] = [h("div", "stack"), h("div", "stack tight"), h("div")];
+  const detail = h("div");
   const list = h("nav", { class: "server-list panel", "aria-label": "Servers" });
   const split = h("div", { class: "split", hidden: true }, list, detail);
   const none = h(
@@ -50,13 +50,6 @@ export function serversPage(signal) {
   );
   const showList = region(list, (/** @type {[Server[], string]} */ [servers, chosen]) =>
     servers.map((server) => link(server, chosen)),
-  );
-  const showFaults = region(
-    faults,
-    (/** @type {[Diagnostic[], string[], Review | null]} */ [diagnostics, notices, review]) => [
-      diagnostics.map(diagnostic),
-      review?.items.length ? untrusted(review) : notices.map((text) => notice("warn", visible(text))),
-    ],
   );
 
   /** @type {{name: string, visit: AbortController, panel: ReturnType<typeof serverPanel>} | undefined} */
@@ -73,34 +66,32 @@ export function serversPage(signal) {
       fill(detail, open?.panel.element);
     }
     if (server) open?.panel.show(server);
+    detail.classList.toggle("unknown", server?.state === "unknown");
   };
+  /** @type {Server[]} */
+  let shown = [];
+  const show = (/** @type {Server[]} */ servers) => {
+    shown = servers;
+    const named = location.hash.split("/")[2];
+    choose(
+      servers.find(({ name }) => encodeURIComponent(name) === named) ??
+        servers.find(({ name }) => name === open?.name) ??
+        servers[0],
+    );
+    showList([servers, open?.name ?? ""]);
+    split.hidden = servers.length === 0;
+  };
+  const forgetStates = () => show(shown.map((server) => ({ ...server, state: "unknown" })));
   const refresh = live(
     signal,
     async () => {
-      const { project, servers, diagnostics, notices, stale, problem: why } = await call("status", {}, signal);
-      const named = location.hash.split("/")[2];
-      choose(
-        servers.find(({ name }) => encodeURIComponent(name) === named) ??
-          servers.find(({ name }) => name === open?.name) ??
-          servers[0],
-      );
-      showList([servers, open?.name ?? ""]);
-      split.hidden = servers.length === 0;
-      none.hidden = !split.hidden || diagnostics.length > 0;
-      fill(
-        trouble,
-        why && problem(new Error(why)),
-        stale && notice("warn", "The files have errors, so the last good config is still in use."),
-      );
-      const waiting = notices.length > 0 || servers.some(({ state, warnings }) => state === "untrusted" || warnings);
-      showFaults([
-        diagnostics,
-        notices,
-        waiting && project && !why && !stale ? await call("trust_review", {}, signal) : null,
-      ]);
+      const { servers, diagnostics } = await call("status", {}, signal);
+      show(servers);
+      none.hidden = servers.length > 0 || diagnostics.length > 0;
     },
-    (error) => fill(trouble, problem(error)),
+    forgetStates,
   );
+  daemon.addEventListener("offline", forgetStates, { signal });
   const cost = h("p", "muted small");
   live(
     signal,
@@ -119,8 +110,7 @@ export function serversPage(signal) {
       layerPicker(),
       button("Add server", addServer, { look: "primary", symbol: "plus" }),
     ),
-    trouble,
-    faults,
+    projectFaults(signal),
     split,
     cost,
     none,

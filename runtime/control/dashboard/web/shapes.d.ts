@@ -7,6 +7,7 @@ export type { Results };
 export type AuditRecord = Results["audit"]["records"][number];
 export type Bucket = NonNullable<Metrics["series"]>[number];
 export type Diagnostic = Results["status"]["diagnostics"][number];
+export type Edited = Results["manage_server"];
 export type Entry = Results["marketplace_details"];
 export type Input = Entry["inputs"][number];
 export type Lack = Results["install"]["lacking"][number];
@@ -17,10 +18,26 @@ export type Review = Results["trust_review"];
 export type Rule = Results["permissions"]["rules"][number];
 export type Ruling = Results["permissions"]["tools"][number];
 export type Server = Results["status"]["servers"][number];
+export type ServerEntry = Results["server_entries"]["entries"][number];
 export type Stated = Failure["error"];
 export type Step = Results["install"]["steps"][number];
 export type Versions = Results["outdated"]["servers"][number];
 export type Waiting = Results["approvals"]["pending"][number];
+
+// What the editor changes of a server's entry. The entry's other members pass through it.
+export type Definition = {
+  command?: string | string[];
+  args?: string | string[];
+  cwd?: string;
+  url?: string;
+  spec?: string;
+  use?: string;
+  version?: string;
+  env?: Record<string, unknown>;
+  environment?: Record<string, unknown>;
+  headers?: Record<string, unknown>;
+  inputs?: Record<string, unknown>;
+};
 
 // These come from servers, so any member may be missing or of another type.
 export type Schema = {
