@@ -60,6 +60,8 @@ type ToolPermission struct {
 
 	Name   string `json:"name"`
 	Server string `json:"server"`
+	// Changed says that it is withheld until the user trusts its new definition.
+	Changed bool `json:"changed,omitzero"`
 	// Loosest is the administrator's limit on what a user can make of the tool, if the policy sets one.
 	Loosest   config.Action `json:"loosest,omitzero"`
 	LoosestAt diag.Position `json:"loosestAt,omitzero"`
@@ -119,7 +121,14 @@ func (s permissionService) screen(ctx context.Context, caller Caller) (screened,
 
 func (s screened) permission(tool *gate.Tool, outcome gate.Outcome) ToolPermission {
 	loosest, at := s.checkpoint.Loosest(tool)
-	return ToolPermission{Outcome: outcome, Name: tool.Served, Server: tool.Server, Loosest: loosest, LoosestAt: at}
+	return ToolPermission{
+		Outcome:   outcome,
+		Name:      tool.Served,
+		Server:    tool.Server,
+		Changed:   tool.Changed(),
+		Loosest:   loosest,
+		LoosestAt: at,
+	}
 }
 
 // Permissions gives each tool's outcome. It starts the servers of which nothing is known yet.

@@ -41,6 +41,11 @@ type Tool struct {
 	owner         unique.Handle[owner] // a handle, since there is a Tool for every tool
 }
 
+const definitionChanged = "its definition has changed since it was first seen; run `aura trust` to review the difference"
+
+// Changed reports whether the tool is withheld until the user trusts its new definition.
+func (t *Tool) Changed() bool { return t.Withheld == definitionChanged }
+
 // Screen applies the rules and the pins to one server's tools, which it returns in the same order.
 // It is called for each list that the server gives, so a change in mid-connection is caught.
 func (c *Checkpoint) Screen(spec *launch.Spec, offers []Offer) []*Tool {
@@ -102,7 +107,7 @@ func (c *Checkpoint) checkPins(spec *launch.Spec, offers []Offer) func(Offer) st
 		case err != nil:
 			return fmt.Sprintf("its definition cannot be checked against its pin: %v", err)
 		case changed[offer.Name]:
-			return "its definition has changed since it was first seen; run `aura trust` to review the difference"
+			return definitionChanged
 		case string(definitions[offer.Name]) != string(offer.Definition):
 			return "its server lists two tools of this name"
 		}

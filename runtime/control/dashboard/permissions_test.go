@@ -75,7 +75,7 @@ func TestOnlyAChoiceSavesAndItSaysWhatHolds(t *testing.T) {
 	b.do(chromedp.Focus(chromedp.CSS(radio("demo__write", "ask"))))
 	b.keys(" ")
 	b.see(".toasts .good", "Saved ask demo__write to the project's file")
-	b.click(`button[aria-label*="remove ask demo__write"]`, "Reset project")
+	b.click(`button[aria-label*="remove ask demo__write"]`, "Reset in project file")
 	b.see(".toasts", "Removed demo__write from the project's file")
 	if after := fileHas(t, user, "aura.jsonc"); after != before {
 		t.Errorf("moving has saved something:\n%s", after)
@@ -92,7 +92,7 @@ func TestOnlyAChoiceSavesAndItSaysWhatHolds(t *testing.T) {
 	b.click(".toasts button", "")
 
 	b.see(".rule", "allow demo__env in your personal file, line")
-	b.click(`button[aria-label*="remove deny demo__env"]`, "Reset project")
+	b.click(`button[aria-label*="remove deny demo__env"]`, "Reset in project file")
 	b.see(".toasts", "Now demo__env is allowed")
 	b.marked("demo__env", "allow")
 	fileHas(t, user, "aura.local.jsonc", `"demo__env": "allow"`)

@@ -84,7 +84,7 @@ function ruleLine(rule, { name, rule: deciding, action }) {
   const place = `${rule.file}:${rule.line}`;
   return h(
     "div",
-    "rule row",
+    "rule row wrap",
     h(
       "span",
       { class: "grow prose", title: place },
@@ -94,9 +94,9 @@ function ruleLine(rule, { name, rule: deciding, action }) {
     ),
     rule.entry &&
       rule.tool === name &&
-      button(`Reset ${rule.layer}`, reset, {
+      button(`Reset in ${rule.layer} file`, reset, {
         look: "quiet",
-        name: `Reset ${rule.layer}: remove ${rule.text} from ${rule.file}`,
+        name: `Reset in ${rule.layer} file: remove ${rule.text} from ${rule.file}`,
       }),
   );
 }
@@ -106,7 +106,8 @@ function ruleLine(rule, { name, rule: deciding, action }) {
  * @param {Rule[]} rules those that decide it or are its entries
  */
 export function toolRow(ruling, rules) {
-  const { name, action, reason, unless, limits, loosest, loosestAt } = ruling;
+  const reason = ruling.changed ? "Its definition has changed, and waits for your review." : ruling.reason;
+  const { name, action, unless, limits, loosest, loosestAt } = ruling;
   const first = actions.findIndex(({ value }) => value === (loosest ?? "allow"));
   const options = actions.map(({ value, title }, at) => ({
     value,
