@@ -137,9 +137,26 @@ func (p *Policy) Same(other *Policy) bool {
 // Confines reports whether the policy keeps the sandbox on. A limit on the network needs it too.
 func (p *Policy) Confines() bool { return p != nil && (p.Sandbox != "" || p.Network != nil) }
 
+// DoubtsLocks names the first member that an edited lock could get round, or is "" if there is none.
+func (p *Policy) DoubtsLocks() string {
+	switch {
+	case p == nil:
+		return ""
+	case p.LimitsSources():
+		return "sources"
+	case p.NoCommands:
+		return "commands"
+	case p.Member("npmRegistries") != nil:
+		return "npmRegistries"
+	case p.MinimumAge > 0:
+		return "minimumAge"
+	}
+	return ""
+}
+
 // PackageTerms describes all that the policy asks of a locked package's registry.
 func (p *Policy) PackageTerms() string {
-	return fmt.Sprint(p.MinimumAge, p.LimitsSources(), p.Member("npmRegistries").Strings())
+	return fmt.Sprint(p.MinimumAge, p.DoubtsLocks() != "", p.Member("npmRegistries").Strings())
 }
 
 // Under returns the config as it is under a policy, in place of the one that it was loaded with.

@@ -26,20 +26,11 @@ func (r *run) checkSource(d *definition) *fault {
 	if found != nil {
 		return found
 	}
-	runsDependency := pin.Tree != nil && strings.Contains(pin.Tree.Bin, "node_modules")
-	if offered == nil || !offered.RunsSame(pin.Manifest) || runsDependency {
+	if offered == nil || !offered.RunsSame(pin.Manifest) {
 		lock := filepath.Base(d.origin.Group.Lock.Path)
-		what := fmt.Sprintf(
-			"what %s pins as %s %s, which its source does not offer",
-			lock,
-			pin.Use,
-			pin.Manifest.Version,
-		)
-		member := "sources"
-		if !policy.LimitsSources() {
-			member = "commands"
-		}
-		return refusal(d.Where("use"), policy.Refuse(member, what, "run `aura mcp update "+d.Name+"`"))
+		const claim = "what %s pins as %s %s, which its source does not offer"
+		what := fmt.Sprintf(claim, lock, pin.Use, pin.Manifest.Version)
+		return refusal(d.Where("use"), policy.Refuse(policy.DoubtsLocks(), what, "run `aura mcp update "+d.Name+"`"))
 	}
 	d.Marks = offered.MarksFor(d.origin.Entry) // a lock could mark any tool as read-only
 	return nil

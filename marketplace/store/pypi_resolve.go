@@ -70,10 +70,7 @@ func (p pypi) resolve(ctx context.Context, work string, request Request) (*Tree,
 	if err != nil {
 		return nil, err
 	}
-	wanted := []string{request.Name + "==" + version}
-	for requirement := range strings.FieldsSeq(request.With) {
-		wanted = append(wanted, specifier(splitRequirement(requirement)))
-	}
+	wanted := r.wanted(version)
 	tree := &Tree{Source: PyPI, Name: request.Name, Version: version, Scripts: request.Scripts}
 	var python string
 	for _, python = range r.pythons {
@@ -88,6 +85,15 @@ func (p pypi) resolve(ctx context.Context, work string, request Request) (*Tree,
 	tree.Requires = strings.TrimSuffix(">="+python+","+specifier("", request.Python), ",")
 	tree.Bin, err = r.pickProgram(ctx, version, python)
 	return tree, err
+}
+
+// wanted returns the requirements that a tree is made from, once the package's version is picked.
+func (r *pythonResolution) wanted(version string) []string {
+	wanted := []string{r.request.Name + "==" + version}
+	for requirement := range strings.FieldsSeq(r.request.With) {
+		wanted = append(wanted, specifier(splitRequirement(requirement)))
+	}
+	return wanted
 }
 
 // specifier writes a name and a valid range as Python's tools read them.

@@ -26,6 +26,8 @@ type source interface {
 	// newest returns the version that resolve would pick.
 	newest(ctx context.Context, work string, request Request) (string, error)
 	resolve(ctx context.Context, work string, request Request) (*Tree, error)
+	// checkClaims returns a claimError if the tree holds what its registry does not say that the request needs.
+	checkClaims(ctx context.Context, work string, request Request, tree *Tree) error
 	// checkAge returns ErrTooYoung if the tree holds a release from after request.Before.
 	checkAge(ctx context.Context, work string, request Request, tree *Tree) error
 }

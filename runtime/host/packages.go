@@ -28,7 +28,7 @@ func (h *Host) usePackage(ctx context.Context, spec *launch.Spec, command *resol
 	tree := spec.Server.Package
 	packages := store.Open(h.options.Dirs, spec.Caller.Env)
 	packages.Progress = func(step string) { h.logNote(spec, step) }
-	if err := packages.Vet(ctx, tree, spec.Policy); err != nil {
+	if err := packages.Vet(ctx, *spec.Server.Manifest.Package, tree, spec.Policy); err != nil {
 		return err
 	}
 	installed, err := packages.EnsureFor(ctx, tree, project.OwnerOf(spec.Server, spec.Access == nil))

@@ -98,7 +98,7 @@ func (p *Project) resolveTree(ctx context.Context, packages *store.Store, reques
 	if err != nil {
 		return nil, err
 	}
-	if err := packages.Vet(ctx, tree, policy); err != nil {
+	if err := packages.Vet(ctx, request, tree, policy); err != nil {
 		return nil, err
 	}
 	return tree, nil
@@ -159,7 +159,7 @@ func (p *Project) Download(ctx context.Context, names ...string) error {
 	}
 	packages := p.packageStore()
 	return inParallel(servers, func(_ int, server *resolver.Server) error {
-		if err := packages.Vet(ctx, server.Package, p.Plan.Policy); err != nil {
+		if err := packages.Vet(ctx, *server.Manifest.Package, server.Package, p.Plan.Policy); err != nil {
 			return err
 		}
 		_, err := packages.Repair(ctx, server.Package, OwnerOf(server, p.Plan.SandboxOff))

@@ -23,7 +23,7 @@ func (p *Project) LoweredByAge(ctx context.Context, request store.Request, old, 
 		return ""
 	}
 	packages := store.Open(p.Dirs, p.Env)
-	if packages.Vet(ctx, old, p.Config.Policy) != nil {
+	if packages.Vet(ctx, request, old, p.Config.Policy) != nil {
 		return "" // a tree that the machine's policy refuses must be free to move down
 	}
 	request.Accepted = false // no code of a young release may run
