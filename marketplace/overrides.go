@@ -16,8 +16,9 @@ func (m *Manifest) TakesAsData(variable string) bool {
 			return !m.NamesCode(input)
 		}
 	}
-	switch lastWord(variable) {
-	case "KEY",
+	settings := []string{"NODE_ENV", "NO_COLOR", "FORCE_COLOR", "CI", "LC_ALL", "PYTHONUNBUFFERED"}
+	lastWords := []string{
+		"KEY",
 		"TOKEN",
 		"SECRET",
 		"PASSWORD",
@@ -29,12 +30,12 @@ func (m *Manifest) TakesAsData(variable string) bool {
 		"LEVEL",
 		"DEBUG",
 		"TZ",
-		"LANG":
-		return true
-	case "URL", "URI", "HOST", "PORT":
-		return m.Package != nil // where nothing is locked, an address may be the one that code is fetched from
+		"LANG",
 	}
-	return false
+	if m.Package != nil { // where nothing is locked, an address may be the one that code is fetched from
+		lastWords = append(lastWords, "URL", "URI", "HOST", "PORT")
+	}
+	return slices.Contains(settings, variable) || slices.Contains(lastWords, lastWord(variable))
 }
 
 // NamesCode reports whether an input chooses a program, or how one loads. An entry says so by putting it in its
