@@ -19,23 +19,39 @@ func (r *run) enforce(d *definition) {
 	if policy == nil || d.Disabled {
 		return
 	}
-	for _, check := range []func(*definition) *fault{r.checkSound, r.checkSource, r.checkCommands, r.checkSandbox, r.checkReach} {
-		found := check(d)
-		if found == nil {
-			continue
-		}
-		if found.code == config.RefusalCode {
-			found.message = fmt.Sprintf("server %q: %s", d.Name, found.message)
-			r.Refusals[d.Name] = found.diagnostic()
-		}
-		if !policy.Broken() { // its own faults are reported, once
-			r.report(found.diagnostic())
-		}
-		d.fault = found
-		d.Refused = true
-		d.RefusedBy = found.refusal
+	found := r.firstFault(d)
+	if found == nil {
 		return
 	}
+	reported := found.diagnostic()
+	if found.refusal != nil {
+		reported.Message = fmt.Sprintf("server %q: %s", d.Name, reported.Message)
+		r.Refusals[d.Name] = reported
+	}
+	// A broken policy's own faults are reported, once. Where the locks alone decide, no marketplace is fetched.
+	leftToStart := r.Locked && found.code == codeUnchecked
+	if !policy.Broken() && !leftToStart {
+		r.report(reported)
+	}
+	d.fault = found
+	d.Refused = true
+	d.RefusedBy = found.refusal
+}
+
+// firstFault returns the first refusal. A marketplace that cannot be read here counts only if there is none.
+func (r *run) firstFault(d *definition) (unread *fault) {
+	checks := []func(*definition) *fault{r.checkSound, r.checkSource, r.checkCommands, r.checkSandbox, r.checkReach}
+	for _, check := range checks {
+		found := check(d)
+		switch {
+		case found == nil:
+		case found.refusal != nil:
+			return found
+		default:
+			unread = found
+		}
+	}
+	return unread
 }
 
 // refusal makes a fault of a policy's refusal of the value at a place, or returns nil for none.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -29,6 +30,7 @@ func TestValidateAgainstAPolicy(t *testing.T) {
 		`"url": "https://mcp.acme.example/mcp"`: "",
 		`"command": ["sh"], "enabled": false`:   "",
 		acme + `, "args": ["--fast"], "env": {"DB_TOKEN": "{env:T}", "ACME_MODE": "a"}`: "",
+		acme + `, "env": {"NODE_ENV": "production", "NO_COLOR": "1"}`:                   "",
 
 		`"use": "npm:other", "access": {}`:                               ":2:3 does not allow the source npm:other",
 		`"url": "https://other.example/mcp"`:                             ":2:3 does not allow the source",
@@ -62,6 +64,25 @@ func TestValidateAgainstAPolicy(t *testing.T) {
 			t.Errorf("%s gives %v, want %q", server, found[0], want)
 		}
 	}
+}
+
+// CI has a fresh clone, and so no copy of the company's marketplace.
+func TestValidateAgainstAPolicyWithNoMarketplaceFetched(t *testing.T) {
+	r := rig.New(t)
+	r.Write("policy.jsonc", companyPolicy)
+	r.Write("team.json", `{"plugins": [{"id": "db", "type": "mcp", "name": "DB", "version": "1.0.0",
+		"install": {"command": "fixture"}}]}`)
+	const project = `{"marketplaces": {"team": %q}, "mcp": {"db": {"use": "team/db", "access": %s}}}`
+	r.Write("aura.jsonc", fmt.Sprintf(project, "team.json", "{}"))
+	r.Run("trust", "--yes")
+	r.Run("lock")
+	const remote = "https://market.acme.example/m.json"
+	validate := []string{"validate", "--policy", "policy.jsonc", "--locked", "--strict"}
+
+	r.Write("aura.jsonc", fmt.Sprintf(project, remote, "{}"))
+	r.Run(validate...)
+	r.Write("aura.jsonc", fmt.Sprintf(project, remote, `{"network": true}`))
+	wantText(t, r.Fails(validate...), ":5:3 does not allow a server to reach any host")
 }
 
 func TestValidateReportsThePolicysOwnFaults(t *testing.T) {
