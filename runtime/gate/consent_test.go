@@ -144,8 +144,10 @@ func TestADenyThatComesWhileACallWaitsHolds(t *testing.T) {
 	id := c.Send("tools/call", rawclient.Params("db__write", ""))
 	waiting := p.waiting()
 	p.Run("permissions", "deny", "db__write")
-	awaitListed(t, c, "db__write", false)
-	p.Run("approve", waiting)
+	out, err := p.Command("approve", waiting).CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "did not run: it is now refused by deny db__write") {
+		t.Errorf("aura approve gave %v: %s", err, out)
+	}
 	if answer := c.Answer(id); !answer.Failed() || p.ran() > 0 {
 		t.Errorf("it ran: %s", answer.Line)
 	}
