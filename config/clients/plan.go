@@ -58,6 +58,14 @@ type Importer struct {
 	// Entry returns what a package becomes when it is locked in a file of the scope.
 	Entry func(scope config.Scope, p Package) LockedEntry
 	Lock  bool // turn `npx -y PACKAGE` or `uvx PACKAGE` into a locked entry
+	// Refused says why each server that the policy does not allow is skipped.
+	Refused map[Origin]string
+}
+
+// Origin is one server of a client's file.
+type Origin struct {
+	Source *Source
+	Name   string
 }
 
 // Plan accounts for each server of the sources.
@@ -157,10 +165,15 @@ func (im Importer) importEntry(change *Change, source *Source, entry *jsonc.Node
 			change.lockPresent(outcome, existing, c.notes)
 		}
 	} else {
-		outcome.markAdded(change.freeName(entry.Name(), source.Client), secrets)
 		if lockable && !im.Lock {
 			_, outcome.Package, _ = strings.Cut(pkg.Use, ":")
 		}
+		if why, refused := im.Refused[Origin{source, entry.Name()}]; refused {
+			outcome.Summary = why
+			outcome.Notes = nil
+			return outcome, nil
+		}
+		outcome.markAdded(change.freeName(entry.Name(), source.Client), secrets)
 		if c.URL == "" {
 			source.noteInheritance()
 		}

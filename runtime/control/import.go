@@ -101,14 +101,9 @@ func (s importService) PlanImport(ctx context.Context, caller Caller, in ImportI
 	if err != nil {
 		return nil, err
 	}
-	plan, err := importer.Plan(sources)
+	plan, err := s.planAllowed(ctx, caller, importer, sources)
 	if err != nil {
 		return nil, err
-	}
-	if c.Policy != nil {
-		if err := s.checkImport(ctx, caller, plan.Changes); err != nil {
-			return nil, err
-		}
 	}
 
 	out := &Import{Changes: plan.Changes, lock: in.Lock, vault: s.vault(caller, c)}

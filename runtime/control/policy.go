@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"aura/config"
@@ -11,9 +12,9 @@ import (
 	"aura/config/diag"
 	"aura/config/jsonc"
 	"aura/config/network"
+	"aura/resolver"
 	"aura/runtime/gate/policy"
 	"aura/runtime/project"
-	"aura/runtime/project/edit"
 )
 
 // PolicyOps show what the administrator's policy fixes.
@@ -137,19 +138,70 @@ func checkMayTry(current *config.Policy) error {
 	return nil
 }
 
-// checkImport refuses an import that would add anything that the policy does not allow, before any file is written.
-func (s importService) checkImport(ctx context.Context, caller Caller, changes []*clients.Change) error {
-	var refused diag.List
-	for _, planned := range changes {
-		if !planned.Edits() {
+// planAllowed works out an import that skips what the policy does not allow. It fails if that leaves nothing to do.
+func (s importService) planAllowed(
+	ctx context.Context,
+	caller Caller,
+	importer clients.Importer,
+	sources []*clients.Source,
+) (*clients.Plan, error) {
+	policy := importer.Config.Policy
+	if policy == nil {
+		return importer.Plan(sources)
+	}
+	if err := policy.CheckSound(); err != nil {
+		return nil, err
+	}
+	importer.Refused = map[clients.Origin]string{}
+	var reasons []error
+	for { // once a server is skipped, another file's copy of it is added in its place
+		plan, err := importer.Plan(sources)
+		if err != nil {
+			return nil, err
+		}
+		drafted, err := s.draftImport(ctx, caller, plan.Changes)
+		if err != nil {
+			return nil, err
+		}
+		known := len(reasons)
+		for _, outcome := range plan.Outcomes {
+			if outcome.Result != clients.Added || drafted == nil {
+				continue
+			}
+			if server := drafted.Server(outcome.As); server != nil && server.RefusedBy != nil {
+				importer.Refused[clients.Origin{Source: outcome.Source, Name: outcome.Name}] = server.RefusedBy.Reason()
+				reasons = append(reasons, fmt.Errorf("server %q: %w", outcome.Name, server.RefusedBy))
+			}
+		}
+		if len(reasons) > known {
 			continue
 		}
-		apply := config.Edit(planned.Path, s.Dirs, planned.Apply)
-		change := edit.Change{Scope: planned.Scope, Path: planned.Path, Apply: apply}
-		_, err := edit.Propose(ctx, s.request(caller), change) // any other fault shows when the import is made
-		if failure, ok := errors.AsType[*diag.Failure](err); ok {
-			refused = append(refused, failure.Diagnostics...)
+		mayBeLocked := func(outcome *clients.Outcome) bool { return outcome.Package != "" }
+		if len(plan.Changes) == 0 && !slices.ContainsFunc(plan.Outcomes, mayBeLocked) {
+			return plan, errors.Join(reasons...)
 		}
+		return plan, nil
 	}
-	return slices.DeleteFunc(refused, func(d diag.Diagnostic) bool { return d.Code != config.RefusalCode }).Err()
+}
+
+// draftImport returns the plan that an import would lead to. It is nil if there is another fault, which shows when
+// the import is made.
+func (s importService) draftImport(ctx context.Context, caller Caller, all []*clients.Change) (*resolver.Plan, error) {
+	var drafts []config.Draft
+	for _, change := range all {
+		if !change.Edits() {
+			continue
+		}
+		old, _ := os.ReadFile(change.Path) // it may be new
+		data, err := config.Edit(change.Path, s.Dirs, change.Apply)(old)
+		if err != nil {
+			return nil, err
+		}
+		drafts = append(drafts, config.Draft{Path: change.Path, Data: data})
+	}
+	files, err := project.Read(s.request(caller), drafts...)
+	if err != nil {
+		return nil, err
+	}
+	return files.Resolve(ctx, project.ToValidate, project.Options{}).Plan, nil
 }
