@@ -49,8 +49,8 @@ func measureAPI(b *bench, servers int) (times []timing) {
 	return times
 }
 
-// postAPI runs an operation, whose result must hold want.
-func postAPI(url, token, input, want string) {
+// postAPI runs an operation, and returns its result, which must hold want.
+func postAPI(url, token, input, want string) string {
 	request := must(http.NewRequest(http.MethodPost, url, strings.NewReader(input)))
 	request.Header.Set("Authorization", "Bearer "+token)
 	request.Header.Set("Content-Type", "application/json")
@@ -61,4 +61,5 @@ func postAPI(url, token, input, want string) {
 	if response.StatusCode != http.StatusOK || !strings.Contains(body, want) {
 		failf("%s: %s %.1000s", url, response.Status, body)
 	}
+	return body
 }

@@ -4,6 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"aura/config/home"
 	"aura/runtime/gate"
@@ -12,27 +16,65 @@ import (
 	"aura/runtime/server/launch"
 )
 
+const (
+	pageLimit = 100 * time.Millisecond // for a page of calls, at any depth
+	scanLimit = time.Second            // for a filter that has to read every record
+
+	usualArguments = `{"path":"src/app/main.go","query":"select name from users where id = 7","limit":20}`
+)
+
 var _ = section("audit", "Reading the audit", func(b *bench) {
 	u := b.newUser()
-	u.configure(`{"mcp":{"db":{"command":["true"]}},` +
+	u.configure(`{"mcp":{"db":{"command":` + toJSON(b.role("server", "1")) + `}},` +
 		`"permissions":{"mode":"auto","rules":[{"tool":"db__rare","action":"deny"}]}}`)
+	defer u.run("down", "--all")
+	u.run("up")
+	origin, _ := u.daemon()
+	token := strings.TrimSpace(u.run("token", "create", "bench", "--can", "read,operate"))
 	writer := newAuditWriter(u)
 	writer.deniedCall()
-	written := 1
-	for _, size := range []int{b.size(100_000, 100), b.size(1_000_000, 1000)} {
+	writer.allowedCall(`{"query":"Caf\u00e9"}`, true)
+	written := 2
+	fillTo := func(size int) {
 		for ; written < size; written++ {
-			writer.allowedCall()
+			writer.allowedCall(usualArguments, false)
 		}
+	}
+	fillTo(b.size(1000, 50))
+	early := time.Now().Format(time.RFC3339Nano)
+	post := func(operation, input, want string) string {
+		written++ // a token's request is on record too
+		return postAPI(origin+"/api/v1/"+operation, token, input, want)
+	}
+	var deep struct {
+		Older string `json:"older"`
+	}
+	check(json.Unmarshal([]byte(post("audit", `{"limit":1,"until":"`+early+`"}`, "older")), &deep))
+
+	for _, size := range []int{b.size(100_000, 100), b.size(1_000_000, 1000)} {
+		fillTo(size)
 		files := must(filepath.Glob(filepath.Join(writer.dir, "*.jsonl")))
-		row := func(what string, lines int, command ...string) {
-			took := median(b.size(5, 1), func() { u.expectLines(lines, command) })
-			b.info(fmt.Sprintf("%d records: %s", size, what), show(took))
+		name := func(what string) string { return fmt.Sprintf("%d records: %s", size, what) }
+		command := func(lines int, command ...string) time.Duration {
+			return median(b.size(5, 1), func() { u.expectLines(lines, command) })
 		}
-		row("`cat` of the files, the floor", 2*size-1, append([]string{"cat"}, files...)...)
-		row("`aura audit`, the newest 50", 51, b.aura, "audit")
-		row("`aura audit --decision deny`, which finds only the oldest", 2, b.aura, "audit", "--decision", "deny")
-		row("`aura audit --tool '*rare'`, likewise", 2, b.aura, "audit", "--tool", "*rare")
-		row("`aura audit --json`, all of them", size, b.aura, "audit", "--json")
+		request := func(operation, input, want string) time.Duration {
+			return median(b.size(5, 1), func() { post(operation, input, want) })
+		}
+		b.info(name("`cat` of the files, the floor"), show(command(2*size-1, append([]string{"cat"}, files...)...)))
+		b.info(name("`aura audit`, the newest 50"), show(command(51, b.aura, "audit")))
+		b.info(name("`aura audit --json`, all of them"), show(command(size, b.aura, "audit", "--json")))
+		for _, flags := range []string{"--decision deny", "--tool *rare", "--failed", "--search café"} {
+			took := command(2, append([]string{b.aura, "audit"}, strings.Fields(flags)...)...)
+			b.under(name("`aura audit "+flags+"`, which finds only an old call"), took, scanLimit)
+		}
+		b.under(name("the API's newest page of 100"), request("audit", `{"limit":100}`, "older"), pageLimit)
+		oldest := `{"limit":100,"before":"` + deep.Older + `"}`
+		b.under(name("a page among the oldest"), request("audit", oldest, "db__query"), pageLimit)
+		b.under(name("the page of failed calls"), request("audit", `{"failed":true}`, "Caf"), scanLimit)
+		found := request("audit", `{"server":"db","search":"café"}`, "Caf")
+		b.under(name("the page of a search"), found, scanLimit)
+		b.info(name("Activity's figures and chart"), show(request("metrics", `{"steps":60}`, `"errors":1,`)))
 	}
 })
 
@@ -81,14 +123,13 @@ func newAuditWriter(u *user) *auditWriter {
 	}
 }
 
-func (w *auditWriter) allowedCall() {
-	const arguments = `{"path":"src/app/main.go","query":"select name from users where id = 7","limit":20}`
+func (w *auditWriter) allowedCall(arguments string, failed bool) {
 	call := gate.Call{Tool: w.allowed, Client: "bench", Arguments: []byte(arguments), Unattended: true}
 	ticket, refusal := w.checkpoint.Pass(w.b.ctx, call)
 	if refusal != nil {
 		failf("%w", refusal)
 	}
-	ticket.Finish([]byte(`{"content":[{"type":"text","text":"name: Ada"}]}`), false)
+	ticket.Finish([]byte(`{"content":[{"type":"text","text":"name: Ada"}]}`), failed)
 }
 
 func (w *auditWriter) deniedCall() {
