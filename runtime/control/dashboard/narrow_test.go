@@ -88,6 +88,7 @@ func TestEveryViewFitsAPhone(t *testing.T) {
 	user := harness.NewUser(t)
 	user.Write("marketplace.json", fmt.Sprintf(entry, long))
 	user.Write("aura.jsonc", fmt.Sprintf(config, long))
+	user.Write("aura.local.jsonc", `{"mcp": {"`+server+`": {"enabled": true}}}`)
 	user.Run("trust", "--yes")
 	recorder(
 		t,
@@ -108,11 +109,22 @@ func TestEveryViewFitsAPhone(t *testing.T) {
 	b.click(".try button", "Run")
 	b.see(".result h3", "Structured content")
 	b.fits("tools")
-	for _, view := range [][3]string{{"Log", ".log", long}, {"Definition", ".definition", "File"}} {
-		b.click(".server .choice label", view[0])
-		b.see(view[1], view[2])
-		b.fits(view[0])
+	const tabs = `[...document.querySelectorAll("[aria-label=View] label")].map((label) => label.textContent)`
+	views, err := chromedp.Run(b.ctx, chromedp.Evaluate[[]string](tabs))
+	if err != nil || len(views) < 3 {
+		t.Fatalf("the server's tabs are %v: %v", views, err)
 	}
+	for _, view := range views[1:] {
+		b.click("[aria-label=View] label", view)
+		b.until(`document.querySelector(".server > :last-child").textContent`)
+		b.fits(view)
+	}
+	b.click("[aria-label=View] label", "Definition")
+	b.click(".definition button", "Edit")
+	b.dialogFits("edit", "Edit "+server)
+	b.click(".server button", "Disable")
+	b.dialogFits("overridden", "is still on")
+	user.Write("aura.jsonc", fmt.Sprintf(config, long))
 	b.click(".server button", "Remove")
 	b.dialogFits("remove", server)
 	b.click("button", "Add server")
@@ -156,4 +168,7 @@ func TestEveryViewFitsAPhone(t *testing.T) {
 	user.Write("aura.jsonc", `{"mcp": {}, "`+long+`": 1}`)
 	b.see(".notice", "unknown field")
 	b.fits("fault")
+
+	// The check is not blind: without the rules for narrow windows, it finds faults.
+	b.until(`(document.querySelector("[href$='narrow.css']").disabled = true) && ` + misfits + `.length > 0`)
 }
