@@ -64,7 +64,7 @@ var _ = section("audit", "Reading the audit", func(b *bench) {
 		b.info(name("`cat` of the files, the floor"), show(command(2*size-1, append([]string{"cat"}, files...)...)))
 		b.info(name("`aura audit`, the newest 50"), show(command(51, b.aura, "audit")))
 		b.info(name("`aura audit --json`, all of them"), show(command(size, b.aura, "audit", "--json")))
-		for _, flags := range []string{"--decision deny", "--tool *rare", "--failed", "--search café"} {
+		for _, flags := range []string{"--decision deny", "--tool *rare", "--failed", "--server db --search café"} {
 			took := command(2, append([]string{b.aura, "audit"}, strings.Fields(flags)...)...)
 			b.under(name("`aura audit "+flags+"`, which finds only an old call"), took, scanLimit)
 		}
