@@ -60,7 +60,7 @@ func TestACheckoutUnderAConnectedClientRunsNothing(t *testing.T) {
 			u.awaitHeld()
 			same(t, "the servers listed", c.servers(), "db")
 			same(t, "those listed to a new client", u.serve().servers(), "db")
-			u.Shell("aura mcp restart db || true")
+			holds(t, u.Shell("! aura mcp restart db 2>&1"), "db did not start: it waits")
 			same(t, "its state", u.server("db").State, supervisor.Idle)
 			same(t, "it says why", len(u.server("db").Warnings), 1)
 

@@ -98,3 +98,28 @@ func TestANewDefinitionWaitsForTheProcessThatItReplaces(t *testing.T) {
 		r.expect(2, 1)
 	})
 }
+
+func TestUpAndAListingAtOnceStartOneProcess(t *testing.T) {
+	for _, upFirst := range []bool{true, false} {
+		withRig(t, func(t *testing.T, r *rig) {
+			r.options.Dial = func(ctx context.Context, spec *launch.Spec, sink upstream.Sink) (upstream.Transport, error) {
+				time.Sleep(time.Second)
+				return r.dial(ctx, spec, sink)
+			}
+			spec := locking(config.Server{})
+			first := func() {
+				if catalogue, err := r.Up(t.Context(), spec); catalogue == nil || err != nil {
+					t.Errorf("Up gave %v, %v", catalogue, err)
+				}
+			}
+			second := func() { r.use(r.Acquire(spec, LeaseOptions{Holder: "identity", Changed: func() {}})) }
+			if !upFirst {
+				first, second = second, first
+			}
+			go first()
+			synctest.Wait()
+			second()
+			r.expect(1, 1)
+		})
+	}
+}
