@@ -152,6 +152,10 @@ func (p serversPage) anOverriddenSwitchIsOfferedAgain() {
 	p.see(".toasts .good", "Disabled mine in your personal file")
 
 	p.click(".server header button", "Enable")
+	p.see(".toasts .good", "Enabled mine in the project's file")
+
+	p.user.Run("mcp", "disable", "mine", "--local")
+	p.click(".server header button", "Enable")
 	p.see("dialog h2", "mine is still off")
 	p.keys(kb.Escape)
 
@@ -200,7 +204,7 @@ func TestDefinitionsAreEditedAndFollowTheFiles(t *testing.T) {
 	user := harness.NewUser(t)
 	user.Write("marketplace.json", `{"plugins": [{"id": "mcp.shop", "type": "mcp", "name": "Shop", "summary": "A shop.",
 		"install": {"transport": "stdio", "command": "fixture", "env": {"PIN": "[PIN]"}},
-		"inputs": [{"name": "PIN", "secret": true}],
+		"auth": {"fields": [{"name": "PIN", "secret": true}]},
 		"versions": [{"version": "1.0.0"}, {"version": "2.0.0", "install": {"args": ["-name", "newer"]}}]}]}`)
 	user.Write("aura.jsonc", editable)
 	user.Write("aura.local.jsonc", `{"mcp": {"demo": {"env": {"MINE": "private"}}}}`)

@@ -123,3 +123,17 @@ func TestUpAndAListingAtOnceStartOneProcess(t *testing.T) {
 		})
 	}
 }
+
+func TestUpCallsOffARetirement(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		spec := locking(config.Server{})
+		for range 2 {
+			r.Retire(Removed, all)
+			if _, err := r.Up(t.Context(), spec); err != nil {
+				t.Fatal(err)
+			}
+		}
+		time.Sleep(2 * grace)
+		r.expect(1, 1)
+	})
+}

@@ -14,6 +14,7 @@ const upHolder = "up"
 
 // Up starts a server afresh if it has failed, and waits until it has listed. The process is there for the next caller.
 func (s *Supervisor) Up(ctx context.Context, spec *launch.Spec) (*upstream.Catalogue, error) {
+	s.Keep([]*launch.Spec{spec})
 	if catalogue := s.keepReady(spec); catalogue != nil {
 		return catalogue, nil
 	}
@@ -45,7 +46,7 @@ func (s *Supervisor) startingRun(spec *launch.Spec) *run {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, slot := range s.slots {
-		if slot.key.process == spec.Key && slot.starting() {
+		if slot.key.process == spec.Key && slot.retiring == nil && slot.starting() {
 			return slot.run
 		}
 	}
@@ -82,7 +83,7 @@ func (s *Supervisor) keepReady(spec *launch.Spec) *upstream.Catalogue {
 	defer s.mu.Unlock()
 	delete(s.health, spec.Key)
 	for _, slot := range s.slots {
-		if slot.key.process == spec.Key && slot.ready.Load() != nil {
+		if slot.key.process == spec.Key && slot.retiring == nil && slot.ready.Load() != nil {
 			slot.run.onlyToCheck = false
 			return slot.catalogue.Load()
 		}

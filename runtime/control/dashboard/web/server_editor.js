@@ -134,7 +134,11 @@ async function offeredFor(name, base) {
  */
 export async function editServer(name, entry, base) {
   const offered = await offeredFor(name, base);
-  const secretInputs = offered?.inputs.filter(({ secret }) => secret).map((input) => input.name);
+  // Where the marketplace does not say, any input may be a secret.
+  const secretInputs = () =>
+    offered
+      ? offered.inputs.filter(({ secret }) => secret).map((input) => input.name)
+      : Object.keys(entry.definition.inputs ?? {});
   const form = h("div", "stack");
   /** @type {Part[]} */
   let parts = [];
@@ -178,7 +182,8 @@ export async function editServer(name, entry, base) {
       label: "Save",
       async work() {
         const { file, digest } = entry;
-        const input = { name, file, digest, definition: { ...entry.definition, ...typed() }, secretInputs };
+        const definition = { ...entry.definition, ...typed() };
+        const input = { name, file, digest, definition, secretInputs: secretInputs() };
         const outcome = await call("edit_server", input).catch(async (error) => {
           throw causedBy(error, "stale") ? await startOver() : error;
         });
