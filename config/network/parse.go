@@ -104,7 +104,7 @@ func parseHost(text string, port uint16) (Rule, error) {
 		return Rule{Range: netip.PrefixFrom(address, address.BitLen()), Port: port}, nil
 	}
 	if prefix, err := netip.ParsePrefix(host); err == nil {
-		return Rule{Range: prefix.Masked(), Port: port}, nil
+		return Rule{Range: unmapped(prefix.Masked()), Port: port}, nil
 	}
 	domain, wildcard := strings.CutPrefix(host, "*.")
 	name, err := idna.Punycode.ToASCII(Canonical(domain))
@@ -112,6 +112,15 @@ func parseHost(text string, port uint16) (Rule, error) {
 		return Rule{}, errNotHost
 	}
 	return Rule{Name: name, Wildcard: wildcard, Port: port}, nil
+}
+
+// unmapped returns a range such as ::ffff:10.0.0.0/104 as IPv4, since addresses are compared in that form.
+func unmapped(prefix netip.Prefix) netip.Prefix {
+	const mappingBits = 96
+	if !prefix.Addr().Is4In6() {
+		return prefix
+	}
+	return netip.PrefixFrom(prefix.Addr().Unmap(), prefix.Bits()-mappingBits)
 }
 
 // Canonical returns a host's name as rules hold it.
