@@ -110,12 +110,42 @@ func opensHTTP(reader *bufio.Reader) bool {
 
 func httpName(reader io.Reader) (string, error) {
 	head := textproto.NewReader(bufio.NewReader(reader))
-	if _, err := head.ReadLine(); err != nil {
+	line, err := head.ReadLine()
+	if err != nil {
 		return "", err
 	}
 	header, err := head.ReadMIMEHeader()
 	if err != nil {
 		return "", err
 	}
-	return network.Canonical((&url.URL{Host: header.Get("Host")}).Hostname()), nil
+	// Hosts differ on which of two names counts, so a request must give only one.
+	stated := header.Values("Host")
+	if target := targetHost(line); target != "" {
+		stated = append(stated, target)
+	}
+	var name string
+	for i, host := range stated {
+		other := network.Canonical((&url.URL{Host: host}).Hostname())
+		if i > 0 && other != name {
+			return "", errors.New("the request names two hosts")
+		}
+		name = other
+	}
+	return name, nil
+}
+
+// targetHost returns the host in a request's first line, which has one if it gives a whole URL or is a CONNECT.
+func targetHost(line string) string {
+	method, rest, _ := strings.Cut(line, " ")
+	target, _, _ := strings.Cut(rest, " ")
+	if strings.HasPrefix(target, "/") {
+		return ""
+	}
+	if method != "CONNECT" {
+		_, target, _ = strings.Cut(target, "://")
+	}
+	if end := strings.IndexAny(target, "/?"); end >= 0 {
+		target = target[:end]
+	}
+	return target[strings.LastIndexByte(target, '@')+1:]
 }
