@@ -7,15 +7,10 @@ import (
 )
 
 var _ = section("config", "Editing and importing configs", func(b *bench) {
-	few := b.size(20, 2)
-	usual, tenfold := measureConfig(b, few), measureConfig(b, 10*few)
-	for i, m := range usual {
-		b.info(fmt.Sprintf("%s, %d servers", m.work, few), show(m.took))
-		b.scales(fmt.Sprintf("%s, %d servers", m.work, 10*few), tenfold[i].took, m.took)
-	}
+	b.atTenTimes(b.size(20, 2), "servers", b.measureConfig)
 })
 
-func measureConfig(b *bench, servers int) (times []timing) {
+func (b *bench) measureConfig(servers int) (times []timing) {
 	const entry = `    "s%d": { "command": "node", "args": ["s%[1]d.js"], ` +
 		`"env": { "API_TOKEN": "example-token-%[1]d", "MODE": "${MODE:-fast}" } }`
 	entries := make([]string, servers)

@@ -19,6 +19,7 @@ import (
 
 var _ = section("resolve", "Resolving, locking and trust", func(b *bench) {
 	rounds := b.size(15, 1)
+	var usualDiff time.Duration
 	for _, size := range []struct{ servers, entries int }{{20, 1000}, {200, b.size(10_000, 1000)}} {
 		u := b.newResolving(size.servers, size.entries, `"command":`+toJSON(b.build("./testdata/fixture")))
 		row := func(what string, f func()) {
@@ -50,10 +51,13 @@ var _ = section("resolve", "Resolving, locking and trust", func(b *bench) {
 			u.run("untrust")
 			u.expect("packages: 100", "trust", "--yes")
 		})))
-		if size.servers == 200 {
-			u.commitThenChangePackages(lock)
-			took := median(rounds, func() { u.expect("200 changes", "diff") })
-			b.under(what+"`aura diff`, with a package of each changed", took, 300*time.Millisecond)
+		u.commitThenChangePackages(lock)
+		took = median(rounds, func() { u.expect(fmt.Sprint(size.servers, " changes"), "diff") })
+		b.under(what+"`aura diff`, with a package of each changed", took, 300*time.Millisecond)
+		if size.servers == 20 {
+			usualDiff = took
+		} else {
+			b.scales(what+"`aura diff`", took, usualDiff)
 		}
 	}
 	b.note("Each entry has five releases. The servers come in pairs, where the first needs the second " +

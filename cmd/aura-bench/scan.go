@@ -15,8 +15,21 @@ import (
 )
 
 var _ = section("scan", "Advisories and the bill of materials", func(b *bench) {
+	few := b.size(20, 2)
+	usual, tenfold := b.measureScan(few), b.measureScan(10*few)
+	for i, m := range tenfold {
+		work := fmt.Sprintf("%s, %d servers", m.work, 10*few)
+		if m.limit > 0 {
+			b.under(work, m.took, m.limit)
+		}
+		b.scales(work, m.took, usual[i].took)
+	}
+	b.note("For each server there are 100 packages and 1,000 advisories.")
+})
+
+func (b *bench) measureScan(servers int) []timing {
 	const packagesEach = 100
-	servers, advisories, rounds := b.size(200, 20), b.size(200_000, 4000), b.size(7, 1)
+	advisories, rounds := servers*1000, b.size(7, 1)
 	packages := servers * packagesEach
 	u := b.newResolving(servers, 1000, `"package":"npm:server"`)
 	u.lockDistinctPackages(servers, packagesEach)
@@ -41,16 +54,13 @@ var _ = section("scan", "Advisories and the bill of materials", func(b *bench) {
 		}
 	}
 
-	size := fmt.Sprintf("%d servers, %d packages", servers, packages)
-	b.under(
-		"`aura sbom`: "+size,
-		median(rounds, func() { u.expect("pkg:npm/library-1@1.0.0", "sbom") }),
-		300*time.Millisecond,
-	)
-	size += fmt.Sprintf(", %d advisories", advisories)
-	b.info("`aura scan --db`, the first time: "+size, show(timed(scan)))
-	b.under("`aura scan --db`, after that", median(rounds, scan), 2*time.Second)
-})
+	sbom := func() { u.expect("pkg:npm/library-1@1.0.0", "sbom") }
+	return []timing{
+		{"`sbom`", median(rounds, sbom), 300 * time.Millisecond},
+		{"`scan --db`, the first time", timed(scan), 0},
+		{"`scan --db`, after that", median(rounds, scan), 2 * time.Second},
+	}
+}
 
 // lockDistinctPackages writes a lock in which no two servers share a library. Each package needs the next three.
 func (u resolving) lockDistinctPackages(servers, each int) {

@@ -39,8 +39,29 @@ func toolList(count int) string {
 	return `{"tools":[` + strings.Join(tools, ",") + `]}`
 }
 
+// offers returns the results about so many resources and prompts, by method. It is nil if count is empty.
+func offers(count string) map[string]string {
+	if count == "" {
+		return nil
+	}
+	var resources, prompts []string
+	for i := range must(strconv.Atoi(count)) {
+		const resource = `{"uri":"notes://%s/%d","name":"note %[2]d","description":"A note on records."}`
+		resources = append(resources, fmt.Sprintf(resource, os.Getenv("NUMBER"), i))
+		prompts = append(prompts, fmt.Sprintf(`{"name":"review_%d","description":"Review some records."}`, i))
+	}
+	return map[string]string{
+		"resources/list":           `{"resources":[` + strings.Join(resources, ",") + `]}`,
+		"resources/templates/list": `{"resourceTemplates":[]}`,
+		"resources/read":           `{"contents":[{"uri":"notes://0/0","text":"hello"}]}`,
+		"prompts/list":             `{"prompts":[` + strings.Join(prompts, ",") + `]}`,
+		"prompts/get":              `{"messages":[{"role":"user","content":{"type":"text","text":"hello"}}]}`,
+	}
+}
+
 // The server behind every router does as little as it can, so that it hides none of a router's cost. It answers in order.
 // Its argument is how many tools it has. A second one names a file with another list.
+// With OFFERS set, it also has so many resources and prompts.
 var _ = role("server", func(args []string) {
 	count := usualTools
 	if len(args) > 0 {
@@ -51,6 +72,10 @@ var _ = role("server", func(args []string) {
 		list = string(must(os.ReadFile(args[1])))
 	}
 	text := func(quoted string) string { return `{"content":[{"type":"text","text":` + quoted + `}]}` }
+	capabilities, offered := `{"tools":{}}`, offers(os.Getenv("OFFERS"))
+	if offered != nil {
+		capabilities = `{"tools":{},"resources":{},"prompts":{}}`
+	}
 	out := bufio.NewWriterSize(os.Stdout, 64<<10)
 	in := newLines(os.Stdin)
 	for in.Scan() {
@@ -79,7 +104,10 @@ var _ = role("server", func(args []string) {
 		case m.Method == "tools/list":
 			value = list
 		case m.Method == "initialize":
-			value = `{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"bench","version":"1"}}`
+			value = `{"protocolVersion":"2025-06-18","capabilities":` + capabilities +
+				`,"serverInfo":{"name":"bench","version":"1"}}`
+		case offered[m.Method] != "":
+			value = offered[m.Method]
 		case m.Method != "ping":
 			member, value = `,"error":`, `{"code":-32601,"message":"Method not found"}`
 		}

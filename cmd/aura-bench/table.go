@@ -89,6 +89,15 @@ func (t *table) scales(work string, tenfold, usual time.Duration) {
 	t.within(work, tenfold, 10, "a tenth of them", usual)
 }
 
+// atTenTimes reports some work at a usual size, and at ten times that. The unit completes "20 …".
+func (t *table) atTenTimes(size int, unit string, measure func(size int) []timing) {
+	usual, tenfold := measure(size), measure(10*size)
+	for i, m := range usual {
+		t.info(fmt.Sprintf("%s, %d %s", m.work, size, unit), show(m.took))
+		t.scales(fmt.Sprintf("%s, %d %s", m.work, 10*size, unit), tenfold[i].took, m.took)
+	}
+}
+
 // note adds a paragraph, or another table, below the table.
 func (t *table) note(format string, args ...any) {
 	t.notes = append(t.notes, fmt.Sprintf(format, args...))

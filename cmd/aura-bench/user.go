@@ -74,6 +74,11 @@ func (u *user) expect(want string, args ...string) {
 	}
 }
 
+// time returns the median time of a command, whose stdout must hold want.
+func (u *user) time(work string, rounds int, want string, args ...string) timing {
+	return timing{work: work, took: median(rounds, func() { u.expect(want, args...) })}
+}
+
 // serve starts aura serve and returns its client.
 func (u *user) serve(args ...string) *client {
 	return u.b.stdio(u.command(append([]string{"serve"}, args...)...))

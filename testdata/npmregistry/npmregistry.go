@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"testing"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -66,16 +65,22 @@ type packument struct {
 type Registry struct {
 	*httptest.Server
 
-	t         testing.TB
+	t         Owner
 	mutex     sync.Mutex
 	packages  map[string]packument
 	tarballs  map[string][]byte
 	downloads int
 }
 
+// Owner is the test or the benchmark that a registry ends with.
+type Owner interface {
+	Cleanup(f func())
+	TempDir() string
+	Fatal(args ...any)
+}
+
 // New starts a registry that holds the packages.
-func New(t testing.TB, packages ...Package) *Registry {
-	t.Helper()
+func New(t Owner, packages ...Package) *Registry {
 	r := &Registry{t: t, packages: map[string]packument{}, tarballs: map[string][]byte{}}
 	r.Server = httptest.NewServer(http.HandlerFunc(r.serve))
 	t.Cleanup(r.Close)
