@@ -48,11 +48,13 @@ func (u *setup) upToDate(merged *catalogue.Merged) bool {
 }
 
 // mergedFor returns merged lists that hold the target if any server lists it. A command that makes one call and
-// leaves is spared the merging of servers that cannot have it.
+// leaves is spared the merging of servers that cannot have it. So is a run of tests, which starts its servers one
+// by one, and would merge them all after each.
 func (u *setup) mergedFor(t target) *catalogue.Merged {
 	s := u.session
-	oneShot := s.options.Sessionless && s.begun.Load() <= oneShotRequests && u.merged.Load() == nil
-	if !oneShot || catalogue.HasURI(t.kind) {
+	oneShot := s.options.Sessionless && s.begun.Load() <= oneShotRequests
+	replays := s.options.MayDecide
+	if !oneShot && !replays || u.merged.Load() != nil || catalogue.HasURI(t.kind) {
 		return u.current()
 	}
 	u.merging.Lock()

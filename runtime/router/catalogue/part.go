@@ -39,12 +39,7 @@ type Entry struct {
 type part struct {
 	entries  [upstream.Kinds][]Entry
 	warnings []string
-	size     int // of the definitions that were read
-}
-
-type partKey struct {
-	lists  *upstream.Catalogue
-	naming string // the server's prefix, filters and renames
+	naming   string // the server's prefix, filters and renames
 }
 
 // Warnings returns what is amiss in a server's lists.
@@ -53,11 +48,11 @@ func (c *Cache) Warnings(server *resolver.Server, lists *upstream.Catalogue) []s
 }
 
 func (c *Cache) part(server *resolver.Server, lists *upstream.Catalogue) *part {
-	key := partKey{lists, fmt.Sprintf("%q %q", Prefix(server), server.Tools)}
-	if p, found := c.parts.get(key); found {
+	naming := fmt.Sprintf("%q %q", Prefix(server), server.Tools)
+	if p := c.parts.get(lists, naming); p != nil {
 		return p
 	}
-	p := &part{}
+	p := &part{naming: naming}
 	for kind := range upstream.Kinds {
 		p.read(server, lists, kind, c.seed)
 	}
@@ -66,7 +61,8 @@ func (c *Cache) part(server *resolver.Server, lists *upstream.Catalogue) *part {
 		p.warnings = slices.Clone(p.warnings[:maxWarnings])
 		p.warnf("and %d more warnings about its lists", more)
 	}
-	return c.parts.add(key, p, p.size)
+	c.parts.add(lists, p)
+	return p
 }
 
 // read adds the entries of one kind that the server's definition lets through and that a client could use.
@@ -79,7 +75,6 @@ func (p *part) read(server *resolver.Server, lists *upstream.Catalogue, kind ups
 	mayLink := lists.Greeting.Offers("resources")
 	seen := map[string]bool{}
 	for _, definition := range list.Items {
-		p.size += len(definition)
 		members := wire.Members(definition)
 		key := members.Text(listing.Key)
 		if key == "" {
