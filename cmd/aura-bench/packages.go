@@ -42,19 +42,22 @@ func (b *bench) measurePackages(size int) []timing {
 		registry.Publish(library)
 		needs[library.Name] = "^1.0.0"
 	}
-	registry.Publish(npmregistry.Package{
-		Name: "notes", Version: "1.0.0", Bin: map[string]string{"notes": "index.js"}, Dependencies: needs,
-		Files: map[string]string{"index.js": nodeServer, "tools.json": toolList(size)},
-	})
+	for _, name := range []string{"notes", "floating"} {
+		registry.Publish(npmregistry.Package{
+			Name: name, Version: "1.0.0", Bin: map[string]string{name: "index.js"}, Dependencies: needs,
+			Files: map[string]string{"index.js": nodeServer, "tools.json": toolList(size)},
+		})
+	}
 	u := b.newUser()
 	defer u.run("down", "--all")
 	u.env = append(u.env, registry.Env()...)
+	u.configure(`{"mcp":{"floating":{"command":["npx","-y","floating"]}}}`)
 	once := func(work string, args ...string) timing {
 		return timing{work: work, took: timed(func() { u.run(args...) })}
 	}
 	return []timing{
 		once("`mcp install npm:`", "mcp", "install", "--yes", "npm:notes"),
-		once("`lock SERVER`", "lock", "notes"),
+		once("`lock SERVER`", "lock", "floating"),
 		u.time("`cache verify`", b.size(7, 1), "", "cache", "verify"),
 		once("`marketplace draft`", "marketplace", "draft", "npm:notes"),
 		once("`marketplace check`", "marketplace", "check"),
