@@ -2,7 +2,7 @@ package resolver
 
 import (
 	"bytes"
-	"slices"
+	"fmt"
 	"testing"
 )
 
@@ -15,9 +15,8 @@ func FuzzAMergeKeepsWhatOnlyOneSidePins(f *testing.F) {
 			return
 		}
 		our, _ := ParseLock("", sampleLock())
-		conflict, _ := ReadConflict(slices.Concat(
-			[]byte("<<<<<<< ours\n"), sampleLock(), []byte("=======\n"), their.Encode(their.Pins), []byte(">>>>>>> theirs\n"),
-		))
+		const markers = "<<<<<<< ours\n%s=======\n%s>>>>>>> theirs\n"
+		conflict, _ := ReadConflict(fmt.Appendf(nil, markers, sampleLock(), their.Encode(their.Pins)))
 		pins, merged := conflict.Merge()
 		if !merged {
 			t.Fatal("the sides cannot be read")

@@ -7,8 +7,10 @@ import (
 
 // connect cuts entries out of a client's file, and disconnect pastes them back.
 func FuzzEntriesThatAreCutComeBack(f *testing.F) {
-	f.Add("# mine\nmodel = 'a'\n\n[mcp_servers.a]\ncommand = \"npx\"\nargs = [\n'-y',\n]\n[mcp_servers.a.env]\nA = '1'\n[b]")
-	f.Add(`{"mcpServers": {"a": {"command": "npx", "env": {"A": "${B:-c}"}}, /* b */ "b": {"url": "https://a.example"},}}`)
+	f.Add("# mine\nmodel = 'a'\n\n[mcp_servers.a]\ncommand = \"npx\"\nargs = [\n'-y',\n]\n" +
+		"[mcp_servers.a.env]\nA = '1'\n[b]")
+	f.Add(`{"mcpServers": {"a": {"command": "npx", "env": {"A": "${B:-c}"}}, /* b */` +
+		`"b": {"url": "https://a.example"},}}`)
 	f.Add(`{"mcp": {"a": {"type": "local", "command": ["a", "{env:B}"], "timeout": 5000}}, "theme": 1}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		edited := &file{path: "/client", data: []byte(text)}

@@ -12,7 +12,8 @@ import (
 func FuzzAnOfficeFileGivesADocumentThatCanBeSent(f *testing.F) {
 	f.Add(`<document><p><pStyle val="h"/><t>a</t></p><tr><tc><p><t>b</t></p></tc></tr>` +
 		`<style styleId="h"><name val="heading 1"/></style></document>`)
-	f.Add(`<workbook><sheets><sheet name="a" r:id="1"/></sheets><si><t>a</t></si><cellXfs><xf numFmtId="14"/></cellXfs>` +
+	f.Add(`<workbook><sheets><sheet name="a" r:id="1"/></sheets><si><t>a</t></si>` +
+		`<cellXfs><xf numFmtId="14"/></cellXfs>` +
 		`<row r="2"><c r="B2" t="s"><v>0</v></c><c s="0"><v>45000.5</v></c></row></workbook>`)
 	f.Add(`<presentation><sldIdLst><sldId r:id="2"/></sldIdLst><p><t>a</t></p></presentation>`)
 	const related = `<Relationships><Relationship Type="officeDocument" Target="/a"/>` +
