@@ -69,6 +69,7 @@ func (p *partialSave) delay(marks fileMarks, s *Snapshot) time.Duration {
 	if policyGone || restartsServer(p.complete, s) || p.onlyMidWrite() {
 		return wait
 	}
+	s.beforeSave = p.complete.Project
 	return 0
 }
 

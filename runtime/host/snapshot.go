@@ -35,6 +35,8 @@ type Snapshot struct {
 	launches map[string]router.Launch // by server name
 	watch    []string                 // patterns of the files that it was made from
 	read     time.Time                // when reading them began
+	// beforeSave is the project as it last was with no file missing, if one is empty or gone now.
+	beforeSave *project.Project
 }
 
 // Spec returns how to start one of the plan's servers, or why it cannot start.
@@ -156,6 +158,9 @@ func (h *Host) lastGood(broken *project.Project) *project.Project {
 	}
 	if newest.Plan.Identity.Key != broken.Config.Identity.Key { // another repository has taken the folder
 		return nil
+	}
+	if newest.beforeSave != nil && time.Since(newest.read) < saveGrace { // it caught the breaking save half done
+		return newest.beforeSave
 	}
 	return newest.Project
 }
