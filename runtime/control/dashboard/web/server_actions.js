@@ -9,7 +9,7 @@ import { dialog } from "./parts.js";
 import { askSecret } from "./remedies.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { Edited } from "./shapes.js" */
+/** @import { Edited, ServerEntry } from "./shapes.js" */
 
 /**
  * Reports an edit that should leave a server running.
@@ -84,12 +84,20 @@ export async function switchServer(name, on, where = layer()) {
 }
 
 /**
+ * Reports whether an entry says what its server is. Any other only adjusts it.
+ * @param {ServerEntry} entry
+ */
+export function defines({ definition }) {
+  return ["command", "url", "use", "spec"].some((key) => definition[key]);
+}
+
+/**
  * Returns the entry that defines a server, if a file has one.
  * @param {string} name
  */
 async function definitionOf(name) {
   const { entries } = await call("server_entries", { name });
-  return entries.at(0);
+  return entries.find(defines);
 }
 
 /** @type {Record<string, string>} */
@@ -101,7 +109,8 @@ const reach = {
 /** @param {string} name */
 export async function removeServer(name) {
   const definition = await definitionOf(name);
-  if (!definition) throw new Error(`${name} comes with another server, and goes when that one is removed.`);
+  if (!definition)
+    throw new Error(`No readable file defines ${name}. Mend the file, or remove the server that brings it.`);
   dialog({
     title: `Remove ${visible(name)}?`,
     body: [

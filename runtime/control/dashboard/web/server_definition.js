@@ -4,6 +4,7 @@ import { call, live } from "./api.js";
 import { h, region } from "./dom.js";
 import { fileName, fileWords } from "./files.js";
 import { block, button, problem } from "./parts.js";
+import { defines } from "./server_actions.js";
 import { editServer } from "./server_editor.js";
 
 /** @import { View } from "./server.js" */
@@ -11,18 +12,18 @@ import { editServer } from "./server_editor.js";
 
 /**
  * @param {string} name
- * @param {ServerEntry[]} entries the first defines the server, and the others adjust it
+ * @param {ServerEntry[]} entries lowest first
  */
 function sections(name, entries) {
   if (entries.length === 0) return h("p", "muted", "It comes with another server, and has no entry of its own.");
-  return entries.map((entry, at) =>
+  return entries.map((entry) =>
     h(
       "section",
       "stack tight",
       h(
         "div",
         "row wrap",
-        h("p", "grow", at === 0 ? "Defined in " : "Adjusted in ", fileName(entry.layer, entry.file)),
+        h("p", "grow", defines(entry) ? "Defined in " : "Adjusted in ", fileName(entry.layer, entry.file)),
         button("Edit", () => editServer(name, entry, entries[0].definition), {
           name: `Edit in ${fileWords(entry.layer)}`,
         }),
