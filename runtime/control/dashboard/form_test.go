@@ -77,7 +77,7 @@ func TestTheToolFormFollowsItsSchemaAndLosesNothing(t *testing.T) {
 		`"id":9007199254740993,"either":7,"loop":"words"}`)
 
 	// Text that cannot be read keeps its view open.
-	for text, why := range map[string]string{`{"note": `: "not valid JSON", `[1]`: "must be a JSON object"} {
+	for text, why := range map[string]string{`{"note":`: "not valid JSON", `[1]`: "must be a JSON object"} {
 		b.enter(raw, text)
 		b.click(".try .choice label", "Form")
 		b.see(".try [role=alert]", why)
