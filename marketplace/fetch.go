@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -49,12 +50,16 @@ func checkScheme(target *url.URL) error {
 }
 
 // newClient returns a client that follows the caller's proxy settings.
-func (l Loader) newClient() *http.Client {
+func (l Loader) newClient() *http.Client { return l.clientWith(nil) }
+
+// clientWith is newClient with a way to connect. Nil is the usual one.
+func (l Loader) clientWith(dial func(ctx context.Context, network, address string) (net.Conn, error)) *http.Client {
 	variable := func(name string) string { return cmp.Or(l.Env[name], l.Env[strings.ToLower(name)]) }
 	proxy := (&httpproxy.Config{HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY")}).ProxyFunc()
 	return &http.Client{
 		Transport: &http.Transport{
 			Proxy:             func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
+			DialContext:       dial,
 			ForceAttemptHTTP2: true,
 		},
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -36,6 +37,7 @@ const (
 	Offline   Freshness = iota // never
 	IfMissing                  // when there is no cached copy
 	Recent                     // also when the copy is old; if that fails, the copy serves
+	Brief                      // as Recent, but a server that falls silent is given up within seconds
 	Refresh                    // always
 )
 
@@ -105,7 +107,15 @@ func (l Loader) openURL(ctx context.Context, name, address string, freshness Fre
 		return &Source{Name: name, Address: redacted(target), index: empty, registry: registry}, nil
 	}
 	download := func() ([]byte, error) {
-		data, err := fetch(ctx, client, target)
+		fetcher := client
+		if freshness == Brief {
+			fetcher = l.newImpatientClient()
+			defer fetcher.CloseIdleConnections()
+		}
+		data, err := fetch(ctx, fetcher, target)
+		if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() && freshness == Brief {
+			return nil, ErrSlow
+		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot fetch %s: %w", redacted(target), err)
 		}

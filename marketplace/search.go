@@ -20,6 +20,9 @@ type Query struct {
 	Language string // searched as well as English
 	Kind     Kind   // empty means any
 	Limit    int    // zero means no limit
+
+	Category string // empty means any; case does not matter
+	Count    bool   // fill in Found.Categories, which takes reading every match
 }
 
 // Found is the result of a search.
@@ -28,12 +31,16 @@ type Found struct {
 	More    int      // how many more match
 	Suggest string   // with no match, a name that the query may be a misspelling of
 	Gaps    []string // what was not searched, and why
+	// Categories counts the matches of each category, whichever one the query asks for.
+	Categories map[string]int
 }
 
 type hit struct {
 	source *Source
 	slot   *slot
 	score  int
+
+	categories []string // known only if the query needs them
 }
 
 // Search ranks the entries that match. Only those that it returns are decoded whole.
@@ -52,12 +59,19 @@ func (s Sources) Search(query Query) Found {
 		scoring.Go(func() {
 			m := matcher{query: query, words: words}
 			for i := range part {
-				part[i].score = m.score(part[i].slot)
+				part[i].score, part[i].categories = m.score(part[i].slot)
 			}
 		})
 	}
 	scoring.Wait()
 	hits = slices.DeleteFunc(hits, func(h hit) bool { return h.score == 0 })
+	if query.Count {
+		found.Categories = countCategories(hits)
+	}
+	if query.Category != "" {
+		isAsked := func(category string) bool { return strings.EqualFold(category, query.Category) }
+		hits = slices.DeleteFunc(hits, func(h hit) bool { return !slices.ContainsFunc(h.categories, isAsked) })
+	}
 	// Among equals, each source keeps its place and its own order.
 	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(b.score, a.score) })
 
@@ -77,6 +91,20 @@ func (s Sources) Search(query Query) Found {
 		found.Suggest = diag.Closest(query.Text, s.names())
 	}
 	return found
+}
+
+// countCategories counts each category under the first spelling that it meets.
+func countCategories(hits []hit) map[string]int {
+	counts := map[string]int{}
+	spellings := map[string]string{}
+	for _, h := range hits {
+		for _, category := range h.categories {
+			key := strings.ToLower(category)
+			spellings[key] = cmp.Or(spellings[key], category)
+			counts[spellings[key]]++
+		}
+	}
+	return counts
 }
 
 // searchable puts, in place of each registry that is read on demand, what it has for the words.
@@ -124,26 +152,27 @@ type searched struct {
 }
 
 // score returns 0 for an entry that does not match.
-func (m *matcher) score(slot *slot) int {
+func (m *matcher) score(slot *slot) (points int, categories []string) {
 	total, rest := m.words.scoreName(slot.name)
-	if len(rest) == 0 && m.query.Kind == "" {
-		return total
+	nameDecides := m.query.Kind == "" && m.query.Category == "" && !m.query.Count
+	if len(rest) == 0 && nameDecides {
+		return total, nil
 	}
 	raw := slot.raw[len(slot.raw)-1]
 	if !m.mayHold(raw, rest) {
-		return 0
+		return 0, nil
 	}
 	it, local := m.read(slot, raw)
 	prefix, _, _ := strings.Cut(slot.id, ".")
 	kind := cmp.Or(it.Type, Kind(prefix))
 	if m.query.Kind != "" && m.query.Kind != kind {
-		return 0
+		return 0, nil
 	}
 	details := []string{it.Description, local.Description, slot.name}
 	for _, tool := range it.Tools {
 		details = append(details, tool.Name)
 	}
-	return rest.addFields(total,
+	points = rest.addFields(total,
 		field{nameStartPoints, it.Aliases},
 		field{titlePoints, []string{it.Title, local.Title}},
 		field{tagPoints, it.Tags},
@@ -151,6 +180,7 @@ func (m *matcher) score(slot *slot) int {
 		field{summaryPoints, []string{it.Summary, local.Summary}},
 		field{detailPoints, details},
 	)
+	return points, it.Categories
 }
 
 func (m *matcher) read(slot *slot, raw []byte) (it searched, local Translation) {

@@ -165,7 +165,18 @@ func (c *invocation) askInputs(wanted []edit.Wanted, inputs map[string]string) e
 }
 
 func update(c *invocation) error {
-	installation, err := perform(c, c.ops.Packages.PlanUpdate, control.UpdateInput{Names: c.args, Target: c.target()})
+	inputs, err := c.pairs("input", "=")
+	if err != nil {
+		return err
+	}
+	in := control.UpdateInput{Names: c.args, Inputs: inputs, Target: c.target()}
+	installation, err := perform(c, c.ops.Packages.PlanUpdate, in)
+	if missing, ok := errors.AsType[*edit.InputsError](err); ok && c.interactive {
+		if err := c.askInputs(missing.Wanted, in.Inputs); err != nil {
+			return err
+		}
+		installation, err = perform(c, c.ops.Packages.PlanUpdate, in)
+	}
 	switch {
 	case err != nil:
 		return err

@@ -50,6 +50,7 @@ func lockCommands() []command {
 			flags: []cli.Flag{
 				yesFlag("accept what is shown without asking, if the servers' tests pass"),
 				switchFlag("no-test", "do not run the servers' tests on the new versions first"),
+				&cli.StringSliceFlag{Name: "input", Usage: "give an input that a new release adds, as `NAME=VALUE`"},
 			},
 			edits: true,
 			json:  true,

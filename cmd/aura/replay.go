@@ -1,12 +1,10 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -70,18 +68,10 @@ func (r *replayer) runAll(tests []replay.Test, update bool, out *console) ([]rep
 	var outcomes []replay.Outcome
 	failed := 0
 	for _, test := range tests {
-		began := time.Now()
-		outcome, err := r.run(test, update)
+		outcome := r.Run(test, update)
 		if r.c.ctx.Err() != nil {
 			return nil, r.c.ctx.Err()
 		}
-		if errors.Is(err, errUnapproved) {
-			err = fmt.Errorf(`%w; allow %s under "permissions", or run "aura test --yes"`, err, test.Tool)
-		}
-		if err != nil {
-			outcome.Problem = r.machine.Text(err.Error())
-		}
-		outcome.Took = time.Since(began)
 		if outcome.Failed() {
 			failed++
 		}
@@ -90,22 +80,6 @@ func (r *replayer) runAll(tests []replay.Test, update bool, out *console) ([]rep
 	}
 	out.notef("%d passed, %d failed.", len(tests)-failed, failed)
 	return outcomes, nil
-}
-
-func (r *replayer) run(test replay.Test, update bool) (replay.Outcome, error) {
-	outcome := replay.Outcome{Test: test}
-	actual, err := r.observe(test)
-	if err != nil || test.Expect.MetBy(actual) {
-		return outcome, err
-	}
-	accepted := test.Expect.Accepting(actual)
-	outcome.Diff = replay.Diff(test.Expect, accepted)
-	if update {
-		test.Expect = accepted
-		_, err = r.folder.Write(test)
-		outcome.Updated = err == nil
-	}
-	return outcome, err
 }
 
 func (c *console) printOutcome(outcome replay.Outcome) {

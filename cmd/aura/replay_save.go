@@ -43,7 +43,7 @@ func (c *invocation) saveCall(given func(definition func() jsontext.Value) (json
 	if err != nil {
 		return err
 	}
-	if test.Arguments, err = r.machine.Arguments(arguments); err != nil {
+	if test.Arguments, err = r.Machine.Arguments(arguments); err != nil {
 		return err
 	}
 	if test.Expect, err = r.record(test); err != nil {
@@ -96,12 +96,12 @@ func (r *replayer) record(test replay.Test) (replay.Expectation, error) {
 	if r.c.flags.Bool("decision") {
 		test.Expect.Decision = config.Ask // any decision keeps the call from being sent
 	}
-	actual, err := r.observe(test)
-	if errors.Is(err, errUnapproved) {
+	actual, err := r.Observe(test)
+	if errors.Is(err, replay.ErrUnapproved) {
 		r.c.notef("The call needs approval, and got none. To record its result, approve it or pass --yes.")
 		actual, err = replay.Expectation{Decision: config.Ask}, nil
 	}
-	part := r.machine.Text(r.c.flags.String("contains"))
+	part := r.Machine.Text(r.c.flags.String("contains"))
 	if err != nil || part == "" {
 		return actual, err
 	}
@@ -115,12 +115,12 @@ func (r *replayer) record(test replay.Test) (replay.Expectation, error) {
 
 // withoutCredentials returns the arguments of a test of a decision, less what was typed for a credential file.
 func (r *replayer) withoutCredentials(test replay.Test) (jsontext.Value, error) {
-	typed, err := r.decide(test)
+	typed, err := r.Decide(test)
 	if err != nil || typed.Redacted == nil {
 		return test.Arguments, err
 	}
-	test.Arguments = r.machine.Result(typed.Redacted)
-	redacted, err := r.decide(test)
+	test.Arguments = r.Machine.Result(typed.Redacted)
+	redacted, err := r.Decide(test)
 	if err != nil {
 		return nil, err
 	}

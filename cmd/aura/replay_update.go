@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"aura/resolver"
 	"aura/runtime/project/edit"
 	"aura/runtime/replay"
-	"aura/runtime/router/catalogue"
 )
 
 // testUpdate offers to run the tests of an accepted update's servers on their new versions, while the lock still
@@ -23,8 +21,8 @@ func (c *invocation) testUpdate(installation *edit.Installation) error {
 	if err != nil {
 		return err
 	}
-	tests := testsOf(installation.Runnable(), plan, all)
-	if later := len(testsOf(installation.Servers(), plan, all)) - len(tests); later > 0 {
+	tests := replay.Calling(installation.Runnable(), plan, all)
+	if later := len(replay.Calling(installation.Servers(), plan, all)) - len(tests); later > 0 {
 		c.warnf("%s can run only after the update, which builds their server: run `aura test`", counted(later, "test"))
 	}
 	if len(tests) == 0 {
@@ -66,17 +64,4 @@ func (c *invocation) runOnUpdate(
 	notes.stdout = c.stderr
 	notes.colourOutput = c.colourNotes
 	return r.runAll(tests, false, &notes)
-}
-
-// testsOf returns the tests that call the named servers. A tool with no server's prefix may be any unprefixed server's.
-func testsOf(servers []string, plan *resolver.Plan, tests []replay.Test) []replay.Test {
-	return slices.DeleteFunc(slices.Clone(tests), func(test replay.Test) bool {
-		hasPrefix := slices.ContainsFunc(plan.Servers, func(server *resolver.Server) bool {
-			return catalogue.Prefixed(server) && catalogue.CouldOwn(server, test.Tool)
-		})
-		return !slices.ContainsFunc(plan.Servers, func(server *resolver.Server) bool {
-			owns := catalogue.Prefixed(server) == hasPrefix && catalogue.CouldOwn(server, test.Tool)
-			return owns && slices.Contains(servers, server.Name)
-		})
-	})
 }

@@ -10,6 +10,9 @@ const (
 	OtherLayer   Cause = "other_layer"   // the change can be saved only to another file
 	Stale        Cause = "stale"         // the files are no longer those that the user was shown
 	TooYoung     Cause = "too_young"     // every release that fits is younger than the minimum age
+	TestsFailed  Cause = "tests_failed"  // an update's saved tests have failed, or could not run
+	ByPolicy     Cause = "by_policy"     // the administrator's policy does not allow it
+	Cancelled    Cause = "cancelled"     // it was called off before it changed anything
 )
 
 // An Obstacle is an error that a user gets round by asking again in another way. A terminal prints the advice, and a

@@ -7,15 +7,22 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
+	"aura/config"
 	"aura/config/diag"
 	"aura/marketplace"
 	"aura/marketplace/store"
+	"aura/resolver"
+	"aura/runtime/project/edit"
+	"aura/runtime/router/catalogue"
 )
 
 // EntryInput names a marketplace entry.
 type EntryInput struct {
 	Name string `json:"name" jsonschema:"NAME, MARKETPLACE/NAME or a package (npm:, pypi:, go: or oci:), with @RANGE for a version other than the newest."`
 	Lang string `json:"lang,omitzero" jsonschema:"The language of its name and summary, such as de or zh-TW."`
+	Patience
 }
 
 // EntryDetails is one release of an entry in full.
@@ -41,6 +48,12 @@ type EntryDetails struct {
 	Proof        marketplace.Proof    `json:"proof,omitzero"`
 	Versions     []EntryVersion       `json:"versions"` // newest first
 	Warnings     []string             `json:"warnings,omitempty"`
+	Categories   []string             `json:"categories,omitempty"`
+	Tokens       int                  `json:"estimatedTokens,omitzero"` // of a model's context, if its tools are known in full
+	Refused      []string             `json:"refused,omitempty"`        // why the administrator's policy does not allow it
+	Server       string               `json:"server"`                   // the name that an install gives it
+	// Stored gives the name of the secret that is already stored for each input that has one. Only the owner is told.
+	Stored map[string]string `json:"stored,omitempty"`
 }
 
 // EntryVersion is one of an entry's versions.
@@ -56,7 +69,7 @@ func (s marketplaceService) DescribeEntry(ctx context.Context, caller Caller, in
 		entry *marketplace.Entry
 		err   error
 	)
-	sources, warnings := s.sources(ctx, caller)
+	sources, warnings, _ := s.sourcesWithin(ctx, caller, in.Patience)
 	request, isPackage := store.ParseRequest(in.Name)
 	name, within := store.Split(in.Name)
 	if isPackage {
@@ -83,8 +96,39 @@ func (s marketplaceService) DescribeEntry(ctx context.Context, caller Caller, in
 	details.Warnings = warnings
 	if isPackage {
 		details.Use = entry.Name
+		details.Server = resolver.ServerName(entry.Name)
+	} else {
+		details.Refused = edit.Refused(ctx, s.request(caller), details.Use, release.Manifest)
+	}
+	if caller.Has(Owner) {
+		details.Stored = s.storedInputs(caller, details.Server, details.Inputs)
 	}
 	return details, nil
+}
+
+// storedInputs returns the secrets that an install under a server's name would find, by input.
+func (s marketplaceService) storedInputs(caller Caller, server string, inputs []marketplace.Input) map[string]string {
+	stored := map[string]string{}
+	vault := s.vault(caller, config.Load(caller.Dir, s.Dirs))
+	for _, input := range inputs {
+		if !input.Secret {
+			continue
+		}
+		name := edit.SecretName(server, input)
+		if _, set, _ := vault.lookup(config.Project, name); set { // one that cannot be read is as good as missing
+			stored[input.Name] = name
+		}
+	}
+	return stored
+}
+
+// estimateTokens returns what tools take of a model's context, or 0 if only their names are known.
+func estimateTokens(tools []marketplace.Tool) int {
+	if !slices.ContainsFunc(tools, func(tool marketplace.Tool) bool { return len(tool.InputSchema) > 0 }) {
+		return 0
+	}
+	list, _ := json.Marshal(tools) // what was decoded encodes
+	return catalogue.Tokens(len(list))
 }
 
 // servingDetails describes the entry that an install of a package would use, if there is one.
@@ -135,6 +179,9 @@ func entryDetails(
 		Proof:        release.Proof,
 		DefaultSet:   len(release.Serve.Include)+len(release.Serve.Exclude) > 0,
 	}
+	details.Categories = about.Categories
+	details.Tokens = estimateTokens(details.Tools)
+	details.Server = resolver.ServerName(details.Use)
 	for _, other := range entry.Releases {
 		details.Versions = append(details.Versions, EntryVersion{other.Version, other.Yanked, other.Former})
 	}

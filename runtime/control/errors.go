@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"aura/config"
 	"aura/config/diag"
+	"aura/marketplace/store"
 	"aura/runtime/gate"
 	"aura/runtime/project/edit"
 )
@@ -61,12 +63,26 @@ type Details struct {
 	Fact   string        `json:"fact"`          // the message without its advice for a terminal
 	Name   string        `json:"name,omitzero"` // of the server or the entry that it is about
 	Inputs []edit.Wanted `json:"inputs,omitempty"`
+	Young  []edit.Young  `json:"young,omitempty"`
+	Tests  []TestResult  `json:"tests,omitempty"` // those that failed
 }
 
 // DetailsOf returns an error's details, or nil if it has none.
 func DetailsOf(err error) *Details {
 	if missing, ok := errors.AsType[*edit.InputsError](err); ok {
 		return &Details{Cause: diag.InputsNeeded, Fact: "more inputs are needed", Inputs: missing.Wanted}
+	}
+	if young, ok := errors.AsType[*edit.YoungError](err); ok {
+		return &Details{Cause: diag.TooYoung, Fact: "every release that fits is too young", Young: young.Young}
+	}
+	if refusal, ok := errors.AsType[*config.Refusal](err); ok {
+		return &Details{Cause: diag.ByPolicy, Fact: refusal.Reason()}
+	}
+	if errors.Is(err, store.ErrTooYoung) {
+		return &Details{Cause: diag.TooYoung, Fact: "every release that fits is too young"}
+	}
+	if tests, ok := errors.AsType[*testsError](err); ok {
+		return &Details{Cause: diag.TestsFailed, Fact: tests.fact, Tests: tests.failed}
 	}
 	if obstacle, ok := errors.AsType[*diag.Obstacle](err); ok {
 		return &Details{Cause: obstacle.Cause, Fact: obstacle.Fact, Name: obstacle.Name}

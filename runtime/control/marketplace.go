@@ -59,6 +59,10 @@ type MarketplaceSearchInput struct {
 	Type  marketplace.Kind `json:"type,omitzero" enum:"mcp,skill,plugin" jsonschema:"Only entries of this type."`
 	Lang  string           `json:"lang,omitzero" jsonschema:"The language of names and summaries, such as de or zh-TW."`
 	Limit int              `json:"limit,omitzero" jsonschema:"The most entries to return. By default, 50."`
+
+	Category string `json:"category,omitzero" jsonschema:"Only entries of this category."`
+	Count    bool   `json:"count,omitzero" jsonschema:"Also count the matches of each category."`
+	Patience
 }
 
 // MarketplaceSearchOutput is what matched, best first.
@@ -67,6 +71,9 @@ type MarketplaceSearchOutput struct {
 	More     int       `json:"more"` // how many more match
 	Suggest  string    `json:"suggest,omitzero"`
 	Warnings []string  `json:"warnings,omitempty"` // marketplaces that were left out
+	LeftOut  []LeftOut `json:"leftOut,omitempty"`
+	// Categories counts the matches of each category, whichever one was asked for.
+	Categories map[string]int `json:"categories,omitempty"`
 }
 
 // Listing is an entry in brief.
@@ -98,12 +105,19 @@ func (s marketplaceService) SearchMarketplaces(
 	if kinds := []string{"mcp", "skill", "plugin"}; in.Type != "" && !slices.Contains(kinds, string(in.Type)) {
 		return MarketplaceSearchOutput{}, Errorf(Invalid, "the type must be %s", diag.OneOf(kinds))
 	}
-	sources, warnings := s.sources(ctx, caller)
+	sources, warnings, leftOut := s.sourcesWithin(ctx, caller, in.Patience)
 	language := entryLanguage(caller, in.Lang)
 	found := sources.Search(marketplace.Query{
 		Text: strings.TrimSpace(in.Query), Language: language, Kind: in.Type, Limit: cmp.Or(in.Limit, searchLimit),
+		Category: in.Category, Count: in.Count,
 	})
-	out := MarketplaceSearchOutput{More: found.More, Suggest: found.Suggest, Warnings: append(warnings, found.Gaps...)}
+	out := MarketplaceSearchOutput{
+		More:       found.More,
+		Suggest:    found.Suggest,
+		Warnings:   append(warnings, found.Gaps...),
+		LeftOut:    leftOut,
+		Categories: found.Categories,
+	}
 	for _, entry := range found.Entries {
 		out.Entries = append(out.Entries, listing(sources, entry, entry.Best(""), language))
 	}

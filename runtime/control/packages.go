@@ -2,12 +2,10 @@ package control
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"aura/config"
-	"aura/marketplace"
 	"aura/marketplace/store"
 	"aura/resolver"
 	"aura/runtime/project"
@@ -20,6 +18,7 @@ type PackageOps struct {
 	Install  Op[InstallInput, Installed]
 	Outdated Op[struct{}, OutdatedServers]
 	Update   Op[UpdateInput, Installed]
+	Cancel   Op[CancelInstallInput, InstallCancelled]
 	// The CLI installs and updates in two steps, and asks the user between them.
 	PlanInstall Op[InstallInput, *edit.Installation]
 	PlanUpdate  Op[UpdateInput, *edit.Installation]
@@ -60,6 +59,11 @@ func (s packageService) operations(t *Table) PackageOps {
 			Widens:  true,
 			Runs:    HereWithHost,
 		}),
+		Cancel: add(t, s.CancelInstall, Operation{
+			Name:    "install_cancel",
+			Summary: "Call off an install or an update that is under way. Its own answer says whether that was in time.",
+			Needs:   Owner,
+		}),
 		PlanInstall:   cliOnly(s.PlanInstall, Here),
 		PlanUpdate:    cliOnly(s.PlanUpdate, Here),
 		Finish:        cliOnly(s.Finish, HereWithHost),
@@ -74,8 +78,10 @@ func (s packageService) operations(t *Table) PackageOps {
 
 // Staged lets a change be seen before it is made.
 type Staged struct {
-	Preview bool   `json:"preview,omitzero" jsonschema:"Only show what would change."`
-	Digest  string `json:"digest,omitzero" jsonschema:"The digest of a preview. The change is refused if it is no longer what that showed."`
+	Preview bool              `json:"preview,omitzero" jsonschema:"Only show what would change."`
+	Digest  string            `json:"digest,omitzero" jsonschema:"The digest of a preview. The change is refused if it is no longer what that showed."`
+	NoTest  bool              `json:"noTest,omitzero" jsonschema:"Move a server to another version without first running the project's saved tests on it."`
+	Secrets map[string]string `json:"secrets,omitzero" jsonschema:"Values for the secrets that a preview lists as lacking. It needs owner, which no token has."`
 }
 
 func (in InstallInput) terms() (terms, error) {
@@ -99,7 +105,8 @@ type InstallInput struct {
 
 // UpdateInput says what to update.
 type UpdateInput struct {
-	Names []string `json:"names,omitzero" jsonschema:"The servers. By default, all of the project's."`
+	Names  []string          `json:"names,omitzero" jsonschema:"The servers. By default, all of the project's."`
+	Inputs map[string]string `json:"inputs,omitzero" jsonschema:"Values for the inputs that the new releases add."`
 	Staged
 	Target
 }
@@ -113,27 +120,19 @@ type Installed struct {
 	Lacking []project.Lack `json:"lacking"` // what the servers need before they can start
 	// Failures says, by server, why one that was started to list its tools did not. It is installed all the same.
 	Failures map[string]string `json:"failures,omitempty"`
+	Warnings []string          `json:"warnings,omitempty"`
+	Notes    []string          `json:"notes,omitempty"` // what is left for the user to do by hand
+	Young    []edit.Young      `json:"young,omitempty"`
+	// Replaces names the stored secrets that get another value.
+	Replaces []string `json:"replaces,omitempty"`
+	// Tests are the saved tests of the servers that move. In a preview they are yet to run.
+	Tests []TestResult `json:"tests,omitempty"`
 }
 
 // Install adds entries to a config, pins them and downloads their packages.
 func (s packageService) Install(ctx context.Context, caller Caller, in InstallInput) (Installed, error) {
-	installation, err := s.PlanInstall(ctx, caller, in)
-	if _, missing := errors.AsType[*edit.InputsError](err); missing {
-		return Installed{}, Errorf(Invalid, "%w", err)
-	}
-	if _, unknown := errors.AsType[*marketplace.LookupError](err); unknown {
-		return Installed{}, Errorf(NotFound, "%w", err)
-	}
-	if err != nil {
-		return Installed{}, err
-	}
-	if len(installation.Secrets) > 0 && !caller.Has(Owner) {
-		return Installed{}, Errorf(
-			Forbidden,
-			"only the user can store a secret; give the input as {secret:NAME}, for them to set with `aura secret set NAME`",
-		)
-	}
-	return s.previewOrFinish(ctx, caller, installation, in.Staged)
+	plan := func(ctx context.Context) (*edit.Installation, error) { return s.PlanInstall(ctx, caller, in) }
+	return s.stage(ctx, caller, in.Staged, plan)
 }
 
 // PlanInstall works out an install, and writes no config.
@@ -163,43 +162,14 @@ func (s packageService) PlanInstall(ctx context.Context, caller Caller, in Insta
 
 // Update moves pins to the newest releases that their ranges allow.
 func (s packageService) Update(ctx context.Context, caller Caller, in UpdateInput) (Installed, error) {
-	installation, err := s.PlanUpdate(ctx, caller, in)
-	if err != nil {
-		return Installed{}, err
-	}
-	return s.previewOrFinish(ctx, caller, installation, in.Staged)
+	plan := func(ctx context.Context) (*edit.Installation, error) { return s.PlanUpdate(ctx, caller, in) }
+	return s.stage(ctx, caller, in.Staged, plan)
 }
 
 // PlanUpdate works out an update, and writes no lock.
 func (s packageService) PlanUpdate(ctx context.Context, caller Caller, in UpdateInput) (*edit.Installation, error) {
-	return edit.Update(ctx, s.requestWithProgress(caller), in.Layer, in.Names...)
-}
-
-func (s packageService) previewOrFinish(
-	ctx context.Context,
-	caller Caller,
-	installation *edit.Installation,
-	staged Staged,
-) (Installed, error) {
-	for _, group := range installation.After.Groups() {
-		if !slices.Contains(installation.Written(), group.Lock.Path) {
-			continue
-		}
-		if err := mayEdit(caller, group.Scope()); err != nil {
-			return Installed{}, err
-		}
-	}
-	if staged.Digest != "" && staged.Digest != installation.Digest() {
-		return Installed{}, Errorf(Invalid, "%w", edit.ErrChanged)
-	}
-	if staged.Preview {
-		return Installed{File: installation.Path, Steps: installation.Steps, Digest: installation.Digest()}, nil
-	}
-	remedy := func(string) string { return "preview the change, and pass its digest" }
-	if err := installation.CheckUnasked(remedy); err != nil && staged.Digest == "" {
-		return Installed{}, Errorf(Invalid, "%w", err)
-	}
-	return s.Finish(ctx, caller, installation)
+	order := edit.UpdateOrder{Scope: in.Layer, Names: in.Names, Inputs: in.Inputs}
+	return edit.Update(ctx, s.requestWithProgress(caller), order)
 }
 
 // Finish makes an install or an update that the user has accepted.
@@ -237,7 +207,7 @@ func (s packageService) startOnce(
 			names = append(names, name)
 		}
 	}
-	if s.Host == nil || len(names) == 0 {
+	if s.Host == nil || len(names) == 0 || ctx.Err() != nil {
 		return nil
 	}
 	waiting, cancel := context.WithTimeout(ctx, firstStartWait)
@@ -254,7 +224,9 @@ func (s packageService) startOnce(
 		case supervisor.Failed:
 			failures[server.Name] = server.Problem
 		case supervisor.Starting:
-			failures[server.Name] = s.unanswered(ctx, caller, server.Name)
+			if ctx.Err() == nil { // else the wait was cut short
+				failures[server.Name] = s.unanswered(ctx, caller, server.Name)
+			}
 		case supervisor.Running:
 			// Listing the tools pins them. If it fails, the first client's list does.
 			_, _ = toolService(s).Tools(waiting, caller, ToolsInput{server.Name})

@@ -21,9 +21,10 @@ type Service struct {
 	// Progress, if set, is told of each slow step of a check, a lock or an install.
 	Progress func(step string)
 
-	runs   runs
-	passes passes
-	logins openLogins
+	installs installs
+	runs     runs
+	passes   passes
+	logins   openLogins
 }
 
 // Daemon describes the process that serves the user.

@@ -21,14 +21,49 @@ import (
 	"aura/runtime/project/edit"
 )
 
+// Patience says how long to wait for marketplaces that must be fetched.
+type Patience struct {
+	Wait string `json:"wait,omitzero" enum:"none,long" jsonschema:"How long to wait for a marketplace on the network. By default, a few seconds."`
+}
+
+func (p Patience) freshness() marketplace.Freshness {
+	switch p.Wait {
+	case "none":
+		return marketplace.Offline
+	case "long":
+		return marketplace.Recent
+	}
+	return marketplace.Brief
+}
+
+// LeftOut is a marketplace that was not searched.
+type LeftOut struct {
+	Name    string `json:"name"`
+	State   string `json:"state"`   // as in MarketplaceInfo
+	Warning string `json:"warning"` // the one among the warnings that says why
+}
+
 // sources opens what the caller can search. A marketplace that cannot be read is a warning, and hides no other.
 func (s marketplaceService) sources(ctx context.Context, caller Caller) (marketplace.Sources, []string) {
-	sources, skipped, err := project.Sources(ctx, s.request(caller), marketplace.Recent)
+	sources, warnings, _ := s.sourcesWithin(ctx, caller, Patience{})
+	return sources, warnings
+}
+
+func (s marketplaceService) sourcesWithin(
+	ctx context.Context,
+	caller Caller,
+	patience Patience,
+) (sources marketplace.Sources, warnings []string, leftOut []LeftOut) {
+	sources, skipped, err := project.Sources(ctx, s.request(caller), patience.freshness())
 	if err != nil {
 		warning := "only the embedded marketplace is used: " + err.Error()
-		return marketplace.Sources{marketplace.Embedded()}, []string{warning}
+		return marketplace.Sources{marketplace.Embedded()}, []string{warning}, nil
 	}
-	return sources, project.Skipped(skipped)
+	warnings = project.Skipped(skipped)
+	for i, name := range slices.Sorted(maps.Keys(skipped)) {
+		leftOut = append(leftOut, LeftOut{Name: name, State: marketplaceState(skipped[name]), Warning: warnings[i]})
+	}
+	return sources, warnings, leftOut
 }
 
 func (s marketplaceService) CachedSources(ctx context.Context, caller Caller, _ struct{}) (marketplace.Sources, error) {

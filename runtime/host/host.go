@@ -72,6 +72,15 @@ type Host struct {
 	changed  chan struct{} // nil while nobody waits
 }
 
+// Trial returns another host, which serves one project from processes of its own, and must be closed.
+func (h *Host) Trial(served *project.Project) *Host {
+	options := h.options
+	options.Project = served
+	options.Fresh = true
+	options.Notify = nil
+	return New(options)
+}
+
 // New returns a host, which must be closed. It starts no process and touches no file.
 func New(options Options) *Host {
 	h := &Host{

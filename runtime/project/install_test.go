@@ -253,7 +253,7 @@ func TestAnUpdateShowsWhatItAddsInAccessRiskAndTools(t *testing.T) {
 		entry("web", "1.0.0"),
 	)
 	lock := w.read("aura.lock")
-	installation, err := edit.Update(w.Context(), w.Request, "")
+	installation, err := edit.Update(w.Context(), w.Request, edit.UpdateOrder{})
 	if err != nil || w.read("aura.lock") != lock {
 		t.Fatalf("the lock changed before the update was accepted: %v", err)
 	}
@@ -277,7 +277,7 @@ func TestAnUpdateShowsWhatItAddsInAccessRiskAndTools(t *testing.T) {
 	w.update()
 	w.expectReleases("db:1.0.0")
 	w.valid(project.Check{Locked: true})
-	_, err = edit.Update(w.Context(), w.Request, "", "bd")
+	_, err = edit.Update(w.Context(), w.Request, edit.UpdateOrder{Names: []string{"bd"}})
 	w.fails(err, `there is no server "bd"`)
 }
 

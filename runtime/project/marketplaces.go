@@ -16,7 +16,22 @@ import (
 )
 
 // SourceCache holds opened marketplaces, by name and address, so that one command reads each once.
+// One that was too slow is nil, and is not waited for again.
 type SourceCache map[string]*marketplace.Source
+
+// ForgetSlow lets the marketplaces that were too slow be tried again, and reports whether there were any.
+func (c SourceCache) ForgetSlow() bool {
+	before := len(c)
+	maps.DeleteFunc(c, func(_ string, source *marketplace.Source) bool { return source == nil })
+	return len(c) < before
+}
+
+// slowError is marketplace.ErrSlow as the resolver must see it: no fault of the config's.
+type slowError struct{}
+
+func (slowError) Error() string { return marketplace.ErrSlow.Error() }
+
+func (slowError) Unwrap() error { return resolver.ErrUnavailable }
 
 // Sources opens the embedded marketplace and every trusted one. Each that is left out has its reason in skipped,
 // which is resolver.ErrUntrusted for one that is not trusted.
@@ -80,6 +95,9 @@ func (r *reader) openMarketplace(
 	if errors.Is(err, marketplace.ErrNotCached) {
 		return nil, unavailable
 	}
+	if errors.Is(err, marketplace.ErrSlow) {
+		return nil, slowError{}
+	}
 	return source, err
 }
 
@@ -104,7 +122,10 @@ func (r *reader) openAddress(
 	}
 	cache := r.options.Sources
 	key := name + " " + address
-	if source := cache[key]; source != nil {
+	if source, known := cache[key]; known {
+		if source == nil {
+			return nil, marketplace.ErrSlow
+		}
 		return source, nil
 	}
 	// A registry that is read on demand fetches later, by the freshness that it was opened with.
@@ -113,6 +134,9 @@ func (r *reader) openAddress(
 		return source, nil
 	}
 	source, err := loader.Open(ctx, name, address, freshness)
+	if cache != nil && errors.Is(err, marketplace.ErrSlow) {
+		cache[key] = nil
+	}
 	if err != nil || cache == nil {
 		return source, err
 	}

@@ -213,7 +213,7 @@ func (w *world) install(entries ...string) {
 
 func (w *world) update(names ...string) []edit.Step {
 	w.Helper()
-	installation, err := edit.Update(w.Context(), w.Request, "", names...)
+	installation, err := edit.Update(w.Context(), w.Request, edit.UpdateOrder{Names: names})
 	w.must(err)
 	_, err = installation.Finish(w.Context())
 	w.must(err)

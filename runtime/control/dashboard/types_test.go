@@ -31,7 +31,7 @@ func typeScript(schema *jsonschema.Schema) string {
 	case "integer", "number":
 		text = "number"
 	case "object":
-		if schema.AdditionalProperties != nil {
+		if schema.AdditionalProperties != nil && len(schema.Properties) == 0 {
 			return "Record<string, " + typeScript(schema.AdditionalProperties) + ">"
 		}
 		text = "{"

@@ -30,6 +30,11 @@ var ErrChanged error = &diag.Obstacle{
 // Commit saves the change while holding the files' locks, and returns the project as it then is.
 // It loses no edit that another command has made since Propose.
 func (p *Proposal) Commit(ctx context.Context) (*project.Project, error) {
+	return p.commit(ctx, func() error { return nil })
+}
+
+// commit is Commit with a first write, which is made only once nothing can call the change off.
+func (p *Proposal) commit(ctx context.Context, first func() error) (*project.Project, error) {
 	// One file lock covers all of a user's aura.lock files, which have no order among themselves.
 	unlock, err := p.lockFile(filepath.Join(p.before.Dirs.State, "edit"), 0o600)
 	if err == nil {
@@ -50,6 +55,11 @@ func (p *Proposal) Commit(ctx context.Context) (*project.Project, error) {
 		return nil, err
 	}
 	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	// From here on the change is made whole, even for a caller who has left.
+	ctx = context.WithoutCancel(ctx)
+	if err := first(); err != nil {
 		return nil, err
 	}
 	if err := final.save(); err != nil {

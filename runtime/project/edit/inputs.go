@@ -11,6 +11,7 @@ import (
 	"aura/config"
 	"aura/config/diag"
 	"aura/marketplace"
+	"aura/resolver"
 	"aura/runtime/secret"
 )
 
@@ -21,6 +22,9 @@ type Wanted struct {
 	Server string           `json:"server"`
 	Risk   marketplace.Risk `json:"risk"`           // of the entry, for the user to see before they give it anything
 	Later  string           `json:"later,omitzero"` // for a secret: the value that leaves it to be set after the install
+
+	pin  *resolver.Pin // for an update: the release that takes it
+	lock string        // and the path of its lock
 }
 
 // InputsError lists the inputs that the user has yet to give.
@@ -93,7 +97,7 @@ func (in *installer) fillNeeded(l *line) (missing []Wanted) {
 			l.Inputs[input.Name] = placeholder
 			continue
 		}
-		later := "{secret:" + secretName(l, input) + "}"
+		later := "{secret:" + SecretName(l.name, input) + "}"
 		missing = append(missing, Wanted{Input: input, Server: l.name, Risk: l.risk(), Later: later})
 	}
 	return missing
@@ -129,7 +133,7 @@ func (in *installer) configValue(l *line, input marketplace.Input, value string)
 	}
 	switch {
 	case input.Secret:
-		name := secretName(l, input)
+		name := SecretName(l.name, input)
 		in.secrets[name] = secret.New(value)
 		return "{secret:" + name + "}"
 	case input.Format == "path" && value[0] != '~' && !filepath.IsAbs(value):
@@ -147,7 +151,7 @@ func (in *installer) existingSecret(l *line, input marketplace.Input) string {
 	if !input.Secret {
 		return ""
 	}
-	name := secretName(l, input)
+	name := SecretName(l.name, input)
 	if _, set, _ := in.storedSecret(name); set {
 		return "{secret:" + name + "}"
 	}
@@ -157,14 +161,15 @@ func (in *installer) existingSecret(l *line, input marketplace.Input) string {
 	return ""
 }
 
-// secretName starts with the server's name, so that two servers that each take a TOKEN never get each other's.
-func secretName(l *line, input marketplace.Input) string {
+// SecretName is the name under which a server's secret input is stored. It starts with the server's name, so that
+// two servers that each take a TOKEN never get each other's.
+func SecretName(server string, input marketplace.Input) string {
 	prefix := strings.Map(func(r rune) rune {
 		if (r < 'A' || r > 'Z') && (r < '0' || r > '9') {
 			return '_'
 		}
 		return r
-	}, strings.ToUpper(l.name)) + "_"
+	}, strings.ToUpper(server)) + "_"
 	return prefix + strings.TrimPrefix(input.Name, prefix)
 }
 

@@ -90,6 +90,9 @@ func Install(ctx context.Context, request project.Request, order Order) (*Instal
 		return nil, &PathsError{Paths: in.ungranted}
 	}
 	proposal, err := propose(ctx, in.Request, in.change(), c)
+	if err != nil && len(c.skipped) > 0 {
+		return nil, &YoungError{err, c.skipped}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -132,10 +135,27 @@ func newInstaller(ctx context.Context, request project.Request, order Order, c *
 	needsMarketplace := func(entry string) bool { return !marketplace.IsPackage(entry) }
 	freshness := marketplace.Offline // a package's install does not wait for a marketplace that might describe it
 	if slices.ContainsFunc(order.Entries, needsMarketplace) {
-		freshness = marketplace.Recent
+		freshness = marketplace.Brief
 	}
 	in.sources, in.skipped = files.Sources(ctx, freshness, c.sources)
+	// A slow marketplace is waited for only if the others lack an entry.
+	if slices.ContainsFunc(order.Entries, in.isUnknown) && c.sources.ForgetSlow() {
+		in.sources, in.skipped = files.Sources(ctx, marketplace.Recent, c.sources)
+	}
 	return in, nil
+}
+
+// isUnknown reports whether no open marketplace has what a NAME[@RANGE] names.
+func (in *installer) isUnknown(ordered string) bool {
+	use, _ := splitRange(ordered)
+	if own := in.Config.Servers[use]; own != nil && own.Use != "" {
+		use = own.Use
+	}
+	if marketplace.IsPackage(use) {
+		return false
+	}
+	_, err := in.sources.Find(use)
+	return err != nil
 }
 
 func splitRange(entry string) (use, within string) {

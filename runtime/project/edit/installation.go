@@ -21,6 +21,8 @@ type Installation struct {
 	Notes []string
 	// Ungranted are the paths that a server is given, and may not open.
 	Ungranted []string
+	// Begun says that Finish has come to its writes. Until then, it has changed nothing of the user's.
+	Begun bool
 }
 
 // Changes reports whether there is anything for the user to accept.
@@ -29,6 +31,9 @@ func (in *Installation) Changes() bool {
 	trustsMore := slices.ContainsFunc(in.grants, func(s resolver.Subject) bool { return !s.Trusted })
 	return writes || trustsMore
 }
+
+// Scope is that of the file which the change is for. It is empty for an update of a whole project.
+func (in *Installation) Scope() config.Scope { return in.change.Scope }
 
 // Servers names the servers of the steps.
 func (in *Installation) Servers() []string {
@@ -46,20 +51,25 @@ func (in *Installation) Finish(ctx context.Context) (*project.Project, error) {
 			return nil, err
 		}
 	}
+	saved, err := in.commit(ctx, in.storeSecrets)
+	if err != nil || len(in.pinLater) == 0 {
+		return saved, err
+	}
+	return in.pinAccepted(ctx)
+}
+
+func (in *Installation) storeSecrets() error {
+	in.Begun = true
 	scope := secret.Repository(in.After.Plan.Repository)
 	if in.change.Scope == config.Global {
 		scope = secret.Global
 	}
 	for name, value := range in.Secrets {
 		if _, err := secret.Open(in.After.Dirs, in.After.Env).Set(scope, name, value); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	saved, err := in.Commit(ctx)
-	if err != nil || len(in.pinLater) == 0 {
-		return saved, err
-	}
-	return in.pinAccepted(ctx)
+	return nil
 }
 
 // pinAccepted locks and downloads the servers that could not be locked before the user accepted them.

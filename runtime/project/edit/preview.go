@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"aura/config"
 	"aura/runtime/project"
 )
 
@@ -18,12 +19,23 @@ func (in *Installation) AsUpdated(ctx context.Context) (*project.Project, error)
 	if err := in.After.Download(ctx, in.Servers()...); err != nil {
 		return nil, err
 	}
+	return in.AsSaved(ctx)
+}
+
+// AsSaved returns the project as it would stand after Finish, but for the secrets. It downloads nothing.
+func (in *Installation) AsSaved(ctx context.Context) (*project.Project, error) {
 	files, err := project.Read(in.After.Request)
 	if err != nil {
 		return nil, err
 	}
 	if !files.Same(in.before.Files) {
 		return nil, ErrChanged
+	}
+	if in.Path != "" {
+		files, err = project.Read(in.After.Request, config.Draft{Path: in.Path, Data: in.new})
+		if err != nil {
+			return nil, err
+		}
 	}
 	for _, subject := range in.grants {
 		subject.Grant(&files.Grants)

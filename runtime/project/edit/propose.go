@@ -47,6 +47,7 @@ type cache struct {
 	trees   map[store.Request]*store.Tree
 	faults  map[store.Request]error // why each of the others has no tree
 	young   map[store.Request]bool  // entries' packages that are younger than the minimum age
+	skipped []Young                 // the releases of those
 	sources project.SourceCache
 	node    func(*marketplace.Manifest) string
 	applied *appliedEdit
@@ -116,37 +117,15 @@ func propose(ctx context.Context, request project.Request, change Change, c *cac
 		options.Locks = p.newLocks()
 		p.After = edited.Resolve(ctx, purpose, options)
 	}
+	if wanted := p.newInputs(); len(wanted) > 0 {
+		return nil, &InputsError{Wanted: wanted}
+	}
 	if err := p.After.Err(); err != nil {
 		return nil, err
 	}
 	p.Steps = p.steps()
 	p.grants = p.subjectsToTrust()
 	return p, nil
-}
-
-// skipYoungReleases rules out each chosen release of an entry whose package proved too young, so that an older one
-// can be chosen. It reports whether there was any.
-func (p *Proposal) skipYoungReleases(request project.Request) (skipped bool) {
-	for _, group := range p.drafted.Groups() {
-		for _, choice := range group.Choices {
-			if !choice.Fresh || choice.Pin == nil || choice.Pin.Marketplace == "" {
-				continue
-			}
-			manifest := choice.Pin.Manifest
-			wanted := manifest.Package
-			if wanted == nil || p.cache.young[*wanted] || !errors.Is(p.cache.faults[*wanted], store.ErrTooYoung) {
-				continue
-			}
-			p.cache.young[*wanted] = true
-			skipped = true
-			if request.Progress != nil {
-				request.Progress(
-					fmt.Sprintf(`Skipped %s %s, which is younger than "minimumAge"`, choice.Pin.Use, manifest.Version),
-				)
-			}
-		}
-	}
-	return skipped
 }
 
 // editConfig applies the change to the config file's bytes, and returns the files as they would then be.

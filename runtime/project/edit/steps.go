@@ -23,6 +23,8 @@ type Step struct {
 	Risk         marketplace.Risk `json:"risk"`
 	ToolsAdded   []string         `json:"toolsAdded,omitempty"`
 	ToolsRemoved []string         `json:"toolsRemoved,omitempty"`
+	// Secrets are its secret inputs, with the places where their values are got.
+	Secrets []marketplace.Input `json:"secrets,omitempty"`
 	// MovesTo is what it will run, where that is another server than before.
 	MovesTo string `json:"movesTo,omitzero"`
 	// Lapses are the rules, toolsets and filters that name what it will no longer have.
@@ -90,6 +92,11 @@ func (p *Proposal) step(group *resolver.Group, choice *resolver.Choice, oldPin *
 		Risk:       manifest.Risk(),
 		ToolsAdded: manifest.Tools,
 		Unfit:      choice.Unfit,
+	}
+	for _, input := range manifest.Inputs {
+		if input.Secret {
+			step.Secrets = append(step.Secrets, input)
+		}
 	}
 	if oldPin != nil {
 		step.From = oldPin.Manifest.Version

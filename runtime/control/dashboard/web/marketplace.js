@@ -1,14 +1,25 @@
-// The Marketplace page: search, and the updates that are to be had.
+// The Marketplace page: entries by search, type and category, all of which the address holds.
 
-import { call, live } from "./api.js";
+import { call, daemon, live } from "./api.js";
 import { fill, h, language, plural, region, visible } from "./dom.js";
 import { showEntry } from "./entry.js";
 import { choice, search } from "./fields.js";
-import { reviewUpdate } from "./install.js";
 import { badge, busy, button, empty, heading, notice, problem, toneOf } from "./parts.js";
+import { updates } from "./updates.js";
 
-/** @import { Listing, Results, Versions } from "./shapes.js" */
+/** @import { Listing, Results } from "./shapes.js" */
+/** @typedef {Results["marketplace_search"]} Found */
+/** @typedef {{query: string, type: string, category: string}} Filter */
 
+/** @type {[string, string][]} */
+const types = [
+  ["", "All"],
+  ["mcp", "Servers"],
+  ["skill", "Skills"],
+  ["plugin", "Plugins"],
+];
+
+const mostCategories = 40;
 const pageLength = 60;
 
 /** @param {Listing} entry */
@@ -58,107 +69,156 @@ function card(entry, installed) {
   );
 }
 
-/** @param {Versions} row */
-function update(row) {
-  const news = row.problem
-    ? `cannot be looked up: ${row.problem}`
-    : row.wanted && row.wanted !== row.current
-      ? `can move from ${row.current} to ${row.wanted}.`
-      : `is at ${row.current}; ${row.latest} is outside its range, ${row.range}.`;
-  return notice(
-    row.yanked || row.problem ? "warn" : "accent",
-    [
-      h("strong", "", row.server),
-      " ",
-      visible(news),
-      row.yanked && visible(` ${row.current} was yanked: ${row.yanked}`),
-    ],
-    row.wanted && row.wanted !== row.current && button("Update", () => reviewUpdate(row)),
-  );
+/** @returns {Filter} */
+function readAddress() {
+  const stated = new URLSearchParams(location.hash.split("?").slice(1).join("?"));
+  const type = types.find(([value]) => value === stated.get("type"))?.[0] ?? "";
+  return { query: stated.get("query") ?? "", type, category: stated.get("category") ?? "" };
+}
+
+/** @param {Filter} filter */
+function addressOf(filter) {
+  const stated = new URLSearchParams(Object.entries(filter).filter(([, value]) => value));
+  return stated.size > 0 ? `#/marketplace/?${stated}` : "#/marketplace";
+}
+
+/**
+ * Links to each category, the largest first. The chosen one stays, even where nothing in it matches.
+ * @param {Record<string, number>} counts
+ * @param {Filter} filter
+ */
+function categoryLinks(counts, filter) {
+  const isChosen = (/** @type {string} */ name) => name.toLowerCase() === filter.category.toLowerCase();
+  const bySize = Object.entries(counts).sort((a, b) => b[1] - a[1] || a[0].localeCompare(b[0]));
+  const shown = bySize.filter(([name], at) => name && (at < mostCategories || isChosen(name)));
+  if (filter.category && !shown.some(([name]) => isChosen(name))) shown.push([filter.category, 0]);
+  /** @type {(category: string, ...words: import("./dom.js").Child[]) => HTMLElement} */
+  const link = (category, ...words) => {
+    const href = addressOf({ ...filter, category });
+    return h("a", { href, "aria-current": isChosen(category) && "true", "data-key": `in ${category}` }, words);
+  };
+  return [
+    shown.length > 0 && link("", "All categories"),
+    shown.map(([name, count]) => link(name, visible(name), " ", h("span", "count", count.toLocaleString("en")))),
+  ];
+}
+
+/**
+ * Names the marketplaces that the list lacks.
+ * @param {Found} found
+ * @param {() => void} retry
+ */
+function gaps({ warnings = [], leftOut = [] }, retry) {
+  return warnings.map((warning) => {
+    const missing = leftOut.find((it) => it.warning === warning);
+    const subject = `The marketplace \`${visible(missing?.name ?? "")}\``;
+    if (missing?.state === "unfetched") {
+      return notice("accent", `${subject} has not answered yet, so its entries are missing.`);
+    }
+    if (missing?.state === "untrusted") {
+      return notice("warn", `${subject} is left out until you trust it.`, h("a", { href: "#/servers" }, "Review"));
+    }
+    return notice("warn", visible(warning), button("Try again", retry));
+  });
+}
+
+/**
+ * @param {Found} found
+ * @param {string[]} installed
+ * @param {() => void} showMore
+ */
+function entries(found, installed, showMore) {
+  if (found.entries.length === 0) {
+    const advice = "Try fewer words or another category, or add a server by hand on the Servers page.";
+    return empty("Nothing found", found.suggest ? `Did you mean ${visible(found.suggest)}?` : advice);
+  }
+  const cards = found.entries.map((entry) => card(entry, installed.includes(entry.use)));
+  const rest = h("span", "muted small", plural(found.more, "more result"));
+  return [h("ul", "entries", cards), found.more > 0 && h("div", "more", rest, button("Show more", showMore))];
 }
 
 /** @param {AbortSignal} signal */
 export function marketplacePage(signal) {
-  const query = { query: "", type: "", lang: navigator.language, limit: pageLength };
-  const set = (/** @type {Partial<typeof query>} */ change) => {
-    Object.assign(query, { limit: pageLength }, change);
-    refresh();
-  };
-  const [trouble, updates, list] = [h("div", "stack"), h("div", "stack tight"), h("div")];
-  const show = region(list, (/** @type {[Results["marketplace_search"], string[]]} */ [found, installed]) =>
-    found.entries.length === 0
-      ? empty(
-          "Nothing found",
-          found.suggest
-            ? `Did you mean ${visible(found.suggest)}?`
-            : "Try fewer words, or add a server by hand on the Servers page.",
-        )
-      : [
-          h(
-            "ul",
-            "entries",
-            found.entries.map((entry) => card(entry, installed.includes(entry.use))),
-          ),
-          found.more > 0 &&
-            h(
-              "div",
-              "more",
-              h("span", "muted small", plural(found.more, "more result")),
-              button("Show more", () => set({ limit: query.limit + pageLength })),
-            ),
-        ],
-  );
-  const refresh = live(
-    signal,
-    async () => {
-      const [found, { servers }] = await Promise.all([
-        call("marketplace_search", query, signal),
-        call("overview", {}, signal),
-      ]);
-      fill(
-        trouble,
-        found.warnings?.map((warning) => notice("warn", visible(warning))),
-      );
-      show([found, servers.map((server) => server.use ?? "")]);
-    },
-    (error) => fill(trouble, problem(error)),
-  );
+  let filter = readAddress();
+  let limit = pageLength;
+  /** @type {Found | undefined} */
+  let found;
+  /** @type {string[]} */
+  let installed = [];
+  let searching = new AbortController();
+  let complete = ""; // the last search that every marketplace has had its time for
 
-  // This may ask npm, so it is done again only when a version has moved.
-  let versions = "";
-  live(
-    signal,
-    async () => {
-      const now = JSON.stringify(
-        (await call("status", {}, signal)).servers.map((server) => [server.name, server.version]),
-      );
-      if (now === versions) return;
-      fill(updates, (await call("outdated", {}, signal)).servers.map(update));
-      versions = now;
-    },
-    () => fill(updates),
-  ); // the Servers page reports a config that cannot be read
+  const [controls, trouble, list] = [h("div", "row wrap"), h("div", "stack tight"), h("div")];
+  const categories = h("div", { class: "categories", role: "group", "aria-label": "Categories" });
+  const showMore = () => {
+    limit += pageLength;
+    load();
+  };
+  const drawCategories = region(categories, (/** @type {[Record<string, number>, Filter]} */ [counts, chosen]) =>
+    categoryLinks(counts, chosen),
+  );
+  const drawList = region(list, (/** @type {[Found, string[]]} */ [some, used]) => entries(some, used, showMore));
+  const draw = () => {
+    if (!found) return;
+    fill(trouble, gaps(found, load));
+    drawCategories([found.categories ?? {}, filter]);
+    drawList([found, installed]);
+  };
+
+  // What is on this machine is shown at once, and the rest when it comes.
+  async function load() {
+    searching.abort();
+    searching = new AbortController();
+    const wanted = AbortSignal.any([signal, searching.signal]);
+    const asked = { ...filter, limit, lang: navigator.language, count: true };
+    try {
+      for (const wait of JSON.stringify(asked) === complete ? ["long"] : ["none", "long"]) {
+        complete = "";
+        found = await call("marketplace_search", { ...asked, wait }, wanted);
+        draw();
+      }
+      complete = JSON.stringify(asked);
+    } catch (error) {
+      if (!wanted.aborted) fill(trouble, problem(/** @type {Error} */ (error)));
+    }
+  }
+
+  /** @param {Partial<Filter>} change */
+  const set = (change) => {
+    filter = { ...filter, ...change };
+    limit = pageLength;
+    history.replaceState(null, "", addressOf(filter));
+    load();
+  };
+  const box = search("Search by name, topic or tool", (query) => set({ query }));
+  const followAddress = () => {
+    const typed = /** @type {HTMLInputElement} */ (box.querySelector("input"));
+    filter = readAddress();
+    limit = pageLength;
+    typed.value = filter.query;
+    fill(
+      controls,
+      box,
+      choice("Type", types, filter.type, (type) => set({ type })),
+    );
+    load();
+  };
+  addEventListener("hashchange", followAddress, { signal });
+  daemon.addEventListener("change", load, { signal });
+  followAddress();
+
+  const loadInstalled = async () => {
+    installed = (await call("overview", {}, signal)).servers.map((server) => server.use ?? "");
+    draw();
+  };
+  live(signal, loadInstalled, () => {}); // the Servers page reports a config that cannot be read
 
   return [
     heading("Marketplace", "Servers, skills and plugins, each pinned in aura.lock when you install it."),
-    h(
-      "div",
-      "row wrap",
-      search("Search by name, topic or tool", (text) => set({ query: text })),
-      choice(
-        "Type",
-        [
-          ["", "All"],
-          ["mcp", "Servers"],
-          ["skill", "Skills"],
-          ["plugin", "Plugins"],
-        ],
-        "",
-        (type) => set({ type }),
-      ),
-    ),
+    controls,
+    categories,
     trouble,
-    updates,
+    updates(signal),
     list,
   ];
 }

@@ -180,25 +180,31 @@ let dialogs = 0;
 
 /**
  * Opens a modal form. It closes when its action succeeds, and shows the reason when that fails.
- * @param {{title: Child, body: Child, aside?: Child, action?: {label: string, look?: string, work(): Promise<unknown>}}} content
+ * The action is told if the user closes it meanwhile.
+ * @param {{title: Child, body: Child, aside?: Child, action?: {label: string, look?: string, work(closed: AbortSignal): Promise<unknown>}}} content
  */
 export function dialog({ title, body, aside, action }) {
   const reason = h("div", "problem");
   const submit = h("button", action?.look ?? "primary", action?.label);
   const close = () => modal.close();
+  const closing = new AbortController();
+  const onclose = () => {
+    closing.abort();
+    modal.remove();
+  };
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
     fill(reason);
     busy(
       submit,
-      () => action?.work().then(close),
+      () => action?.work(closing.signal).then(close),
       (error) => (modal.open ? fill(reason, problem(error)) : toast(error.message, "bad")),
     );
   };
   const id = `dialog-${++dialogs}`;
   const modal = h(
     "dialog",
-    { "aria-labelledby": id, onclose: () => modal.remove() },
+    { "aria-labelledby": id, onclose },
     h(
       "form",
       { onsubmit },
