@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/zalando/go-keyring"
 
@@ -25,13 +26,36 @@ func hasKeyring(env home.Env) bool {
 	return runtime.GOOS == "darwin" || env["DBUS_SESSION_BUS_ADDRESS"] != ""
 }
 
+// keyringUse is the whole process's, as is the library's connection to the keyring.
+var keyringUse struct {
+	sync.Mutex
+
+	refusal error // of the latest request, if the user did not unlock the keyring for it
+}
+
+// askKeyring makes one request at a time, since a second prompt to unlock is never answered. After one that was
+// dismissed it shows no other, or a daemon would ask at each look at the files.
+func askKeyring(request func() error) error {
+	keyringUse.Lock()
+	defer keyringUse.Unlock()
+	if keyringUse.refusal != nil && keyringLocked() {
+		return keyringUse.refusal
+	}
+	keyringUse.refusal = nil
+	err := request()
+	if err != nil && keyringLocked() {
+		keyringUse.refusal = err
+	}
+	return err
+}
+
 // writeKeyring stores text under new item names, so that the old value stays whole until its record is replaced.
 func writeKeyring(name, text string) (items []string, err error) {
 	id := rand.Text()
 	encoded := base64.StdEncoding.AppendEncode(nil, []byte(text))
 	for part := range slices.Chunk(encoded, partSize) {
 		item := fmt.Sprintf("%.64s (%s-%d)", name, id, len(items))
-		if err := keyring.Set(keyringService, item, string(part)); err != nil {
+		if err := askKeyring(func() error { return keyring.Set(keyringService, item, string(part)) }); err != nil {
 			return nil, errors.Join(err, eraseKeyring(items))
 		}
 		items = append(items, item)
@@ -42,11 +66,14 @@ func writeKeyring(name, text string) (items []string, err error) {
 func readKeyring(items []string) (string, error) {
 	var encoded strings.Builder
 	for _, item := range items {
-		part, err := keyring.Get(keyringService, item)
+		err := askKeyring(func() error {
+			part, err := keyring.Get(keyringService, item)
+			encoded.WriteString(part)
+			return err
+		})
 		if err != nil {
 			return "", err
 		}
-		encoded.WriteString(part)
 	}
 	text, err := base64.StdEncoding.DecodeString(encoded.String())
 	return string(text), err
@@ -54,7 +81,8 @@ func readKeyring(items []string) (string, error) {
 
 func eraseKeyring(items []string) error {
 	for _, item := range items {
-		if err := keyring.Delete(keyringService, item); err != nil && !errors.Is(err, keyring.ErrNotFound) {
+		err := askKeyring(func() error { return keyring.Delete(keyringService, item) })
+		if err != nil && !errors.Is(err, keyring.ErrNotFound) {
 			return err
 		}
 	}
