@@ -8,7 +8,6 @@ import (
 	"aura/config"
 	"aura/config/diag"
 	"aura/config/jsonc"
-	"aura/resolver"
 	"aura/runtime/project/edit"
 	"aura/runtime/project/trust"
 	"aura/runtime/server/sandbox"
@@ -28,7 +27,6 @@ type GrantInput struct {
 type Granted struct {
 	Edited
 
-	Scope config.Scope `json:"scope"` // of the file
 	Diff  []string     `json:"diff"`  // of the server's access, in the form of trust.Diff
 }
 
@@ -72,16 +70,15 @@ func (s sandboxService) GrantAccess(ctx context.Context, caller Caller, in Grant
 	}
 	widen := func(e *config.Editor) error { return lists.write(e, in.Name) }
 	change := edit.Change{Scope: scope, Path: path, Amends: in.Name}
-	out := Granted{Edited: Edited{Server: in.Name, File: path}, Scope: scope, Diff: lists.diff()}
+	out := Granted{Edited: Edited{Server: in.Name, Layer: scope, File: path}, Diff: lists.diff()}
 	if in.Preview {
 		change.Apply = config.Edit(path, s.Dirs, widen)
 		_, err := edit.Propose(ctx, s.request(caller), change)
 		return out, err
 	}
 	out.Edited, err = serverService(s).editServer(ctx, caller, in.Name, change, widen, nil)
-	// A command's own host would only start a process that nobody uses.
-	if err == nil && s.Daemon != nil && out.State == resolver.Ready {
-		out.Problem = s.statusIn(s.Host.Up(ctx, caller.Dir, caller.Env, in.Name), in.Name).Problem
+	if err == nil && s.Daemon != nil { // a command's own host would only start a process that nobody uses
+		out.Edited = serverService(s).tryOut(ctx, caller, out.Edited)
 	}
 	return out, err
 }

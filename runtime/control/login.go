@@ -101,7 +101,7 @@ func (s loginService) Logout(ctx context.Context, caller Caller, in LogoutInput)
 
 // reconnect drops a server's sessions and failures, which belong to its earlier login.
 func (s loginService) reconnect(ctx context.Context, caller Caller, name string) host.Server {
-	return s.statusIn(s.Host.Restart(ctx, caller.Dir, caller.Env, name, caller.Confined), name)
+	return s.settled(ctx, caller, s.Host.Restart(ctx, caller.Dir, caller.Env, name, caller.Confined), name)
 }
 
 func (s loginService) remoteServer(

@@ -104,7 +104,7 @@ func (s loginService) runLogin(ctx context.Context, caller Caller, in LoginInput
 		return LoginOutcome{}, err
 	}
 	server := s.reconnect(context.WithoutCancel(ctx), caller, in.Server) // a cancel comes too late now
-	return LoginOutcome{LoggedIn: true, Problem: server.Problem}, nil
+	return LoginOutcome{LoggedIn: true, Problem: whyNotRunning(server)}, nil
 }
 
 // EndLoginInput names a server whose login has begun.

@@ -104,6 +104,7 @@ func (s serverService) ReviseServer(ctx context.Context, caller Caller, in Revis
 		return Edited{}, err
 	}
 	out.Secrets = slices.Sorted(maps.Keys(keeper.Taken))
+	out.Warnings = append(out.Warnings, vault.warnings(layer.Scope, out.Secrets)...)
 	return s.tryOut(ctx, caller, out), nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"aura/runtime/host"
 	"aura/runtime/project/edit"
 	"aura/runtime/secret"
 	"aura/runtime/server/launch"
@@ -101,14 +100,4 @@ func (out *Sandbox) fillIn(spec *launch.Spec) {
 			list[i] = masker.String(item)
 		}
 	}
-}
-
-// statusIn returns the status of one of a snapshot's servers, or the zero one if it is gone.
-func (s *Service) statusIn(snapshot *host.Snapshot, name string) host.Server {
-	for _, server := range s.Host.StatusOf(snapshot).Servers {
-		if server.Name == name {
-			return server
-		}
-	}
-	return host.Server{}
 }

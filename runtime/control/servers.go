@@ -137,6 +137,7 @@ func (s serverService) AddServer(ctx context.Context, caller Caller, in AddServe
 		return Edited{}, err
 	}
 	out.Secrets = secrets
+	out.Warnings = append(out.Warnings, vault.warnings(scope, secrets)...)
 	if last := definer(out.Project.Config.Layers, name); last != nil && last.Path != out.File {
 		out.Overridden = fileOf(last)
 	} else if hidden := definer(c.Layers, name); hidden != nil {

@@ -9,7 +9,6 @@ import (
 
 	"aura/runtime/gate/telemetry"
 	"aura/runtime/router"
-	"aura/runtime/router/catalogue"
 	"aura/runtime/wire"
 )
 
@@ -86,7 +85,6 @@ func (s toolService) Tools(ctx context.Context, caller Caller, in ToolsInput) (T
 	defer session.Close()
 
 	var out ToolList
-	size := 0
 	_, tools, _ := session.Tools(ctx)
 	for _, tool := range tools {
 		served := !tool.Hidden && tool.Withheld == ""
@@ -94,10 +92,13 @@ func (s toolService) Tools(ctx context.Context, caller Caller, in ToolsInput) (T
 		if served && wanted {
 			definition := wire.Members(tool.Definition).With("name", wire.Quote(tool.Served))
 			out.Tools = append(out.Tools, definition.Value())
-			size += definition.Size()
 		}
 	}
-	out.Tokens = catalogue.Tokens(size)
+	for _, listed := range session.Listings(ctx) {
+		if in.Server == "" || listed.Name == in.Server {
+			out.Tokens += costOf(listed).Tokens
+		}
+	}
 	return out, ctx.Err()
 }
 

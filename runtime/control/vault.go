@@ -1,6 +1,8 @@
 package control
 
 import (
+	"strings"
+
 	"aura/config"
 	"aura/runtime/secret"
 )
@@ -50,14 +52,26 @@ func (v vault) keeper(scope config.Scope) *config.Keeper {
 	return &config.Keeper{Lookup: func(name string) (string, bool, error) { return v.lookup(scope, name) }}
 }
 
-func (v vault) store(scope config.Scope, values map[string]string) error {
-	owner := secret.Repository(v.repository)
+func (v vault) ownerOf(scope config.Scope) secret.Scope {
 	if scope == config.Global {
-		owner = secret.Global
+		return secret.Global
 	}
+	return secret.Repository(v.repository)
+}
+
+func (v vault) store(scope config.Scope, values map[string]string) error {
 	secrets := map[string]secret.Value{}
 	for name, value := range values {
 		secrets[name] = secret.New(value)
 	}
-	return v.secrets.SetAll(owner, secrets)
+	return v.secrets.SetAll(v.ownerOf(scope), secrets)
+}
+
+// warnings says so if secrets that have just been stored are not in the keyring, where the user expects them.
+func (v vault) warnings(scope config.Scope, names []string) []string {
+	missed := strings.Join(v.secrets.MissedKeyring(v.ownerOf(scope), names), ", ")
+	if missed == "" {
+		return nil
+	}
+	return []string{"the keyring is locked or absent, so aura keeps " + missed + " in a file that only you can read"}
 }

@@ -205,6 +205,21 @@ func (s *Store) keep(name string, value Value) record {
 	return record{Value: []byte(value.Reveal())}
 }
 
+// MissedKeyring returns those of the names that are in the file, although this store would use the keyring.
+func (s *Store) MissedKeyring(scope Scope, names []string) []string {
+	if !s.keyring || len(names) == 0 {
+		return nil
+	}
+	stored, _ := s.List(scope) // whoever reads them reports a file that cannot be read
+	var missed []string
+	for _, one := range stored {
+		if one.Place == InFile && slices.Contains(names, one.Name) {
+			missed = append(missed, one.Name)
+		}
+	}
+	return missed
+}
+
 // Remove deletes one scope's secret, or returns ErrNotFound.
 func (s *Store) Remove(scope Scope, name string) error {
 	return s.file.Update(func(all *records) error {

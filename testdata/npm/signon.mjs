@@ -1,37 +1,18 @@
 // Runs a real OpenID provider, and signs people in to aura with the official SDKs' clients.
 // Arguments: the issuer to be, and aura's MCP URL. It ends by printing the signatures of the tokens that were issued.
 import assert from "node:assert/strict";
-import { generateKeyPairSync } from "node:crypto";
-import { once } from "node:events";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { Client as OldClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport as OldTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import Provider from "oidc-provider";
+import { startProvider } from "./provider.mjs";
 
 const [issuer, resource] = process.argv.slice(2);
 const redirectUrl = "http://127.0.0.1/callback"; // never fetched
-const groups = { alice: ["sre"], bob: ["it"], mallory: ["sales"] };
 const signatures = [];
 
-const key = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" });
-const provider = new Provider(issuer, {
-  jwks: { keys: [key] },
-  cookies: { keys: ["for this test alone"] },
-  scopes: ["openid", "mcp"],
-  // This client's ID tokens have aura's audience, as where a client and an API are one application.
-  clients: [{ client_id: resource, token_endpoint_auth_method: "none", redirect_uris: [redirectUrl] }],
-  issueRefreshToken: (_context, client) => client.grantTypeAllowed("refresh_token"),
-  extraTokenClaims: (_context, { accountId }) => ({ email: `${accountId}@acme.example`, groups: groups[accountId] }),
-  features: {
-    registration: { enabled: true },
-    resourceIndicators: {
-      enabled: true,
-      useGrantedResource: () => true,
-      getResourceServerInfo: (_context, audience) => ({ audience, scope: "mcp", accessTokenFormat: "jwt" }),
-    },
-  },
-});
-await once(provider.listen(new URL(issuer).port, "127.0.0.1"), "listening");
+// This client's ID tokens have aura's audience, as where a client and an API are one application.
+const application = { client_id: resource, token_endpoint_auth_method: "none", redirect_uris: [redirectUrl] };
+await startProvider(new URL(issuer).port, [application]);
 
 // Does what a person does in a browser: follows redirects, signs in and consents. Returns the callback's query.
 async function browse(start, login) {

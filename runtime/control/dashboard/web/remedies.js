@@ -36,8 +36,8 @@ export function askSecret(name, global) {
     action: {
       label: "Store",
       async work() {
-        await call("secret_set", { name, global, value: value.value });
-        toast(`Stored ${name}`);
+        const { stored } = await call("secret_set", { name, global, value: value.value });
+        toast(`Stored ${name} in ${stored === "keyring" ? "the keyring" : "a file that only you can read"}`);
         changed();
       },
     },

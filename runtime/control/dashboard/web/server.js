@@ -1,10 +1,13 @@
 // One server: its state and controls, over its tabs.
 
+import { advisoriesView } from "./advisories.js";
 import { fill, h, region } from "./dom.js";
 import { choice } from "./fields.js";
 import { definitionView } from "./server_definition.js";
 import { header } from "./server_header.js";
 import { logView } from "./server_log.js";
+import { serverNeeds, withoutNeeds } from "./server_needs.js";
+import { sandboxView } from "./server_sandbox.js";
 import { toolsView } from "./server_tools.js";
 
 /** @import { Server } from "./shapes.js" */
@@ -19,6 +22,8 @@ import { toolsView } from "./server_tools.js";
 const views = {
   Tools: toolsView,
   Log: logView,
+  Sandbox: sandboxView,
+  Advisories: advisoriesView,
   Definition: definitionView,
 };
 
@@ -44,11 +49,13 @@ export function serverPanel(name, signal) {
     switchTo,
   );
   const showHeader = region(top, header);
+  const needs = serverNeeds(name);
   return {
-    element: h("section", "server panel", top, h("div", "bar row wrap", tabs, bar), body),
+    element: h("section", "server panel", top, needs.element, h("div", "bar row wrap", tabs, bar), body),
     /** @param {Server} server */
     show(server) {
-      showHeader(server);
+      showHeader(withoutNeeds(server));
+      needs.show(server);
       source.dispatchEvent(new Event("change"));
     },
   };

@@ -2,20 +2,24 @@
 
 import { addServer } from "./add.js";
 import { call, daemon, live } from "./api.js";
-import { fill, h, plural, region, visible } from "./dom.js";
+import { fill, h, region, visible } from "./dom.js";
 import { projectFaults } from "./faults.js";
 import { layerPicker } from "./fields.js";
 import { button, empty, heading, toneOf } from "./parts.js";
+import { policyPanel } from "./policy.js";
 import { serverPanel } from "./server.js";
 import { release } from "./server_header.js";
+import { serverMarks } from "./server_marks.js";
 
 /** @import { Server } from "./shapes.js" */
 
 /**
  * @param {Server} server
  * @param {string} chosen
+ * @param {Element} marks
  */
-function link({ name, state, version }, chosen) {
+function link({ name, state, version, login }, chosen, marks) {
+  const standing = state === "failed" && login === "needed" ? "needs a login" : state;
   return h(
     "a",
     {
@@ -29,7 +33,8 @@ function link({ name, state, version }, chosen) {
       "div",
       "grow",
       h("div", "cut", h("strong", "", name)),
-      h("div", "muted small cut", visible([state, release(version)].filter(Boolean).join(" · "))),
+      h("div", "muted small cut", visible([standing, release(version)].filter(Boolean).join(" · "))),
+      marks,
     ),
   );
 }
@@ -48,8 +53,9 @@ export function serversPage(signal) {
       button("Browse the marketplace", () => (location.hash = "#/marketplace")),
     ),
   );
+  const marks = serverMarks(signal);
   const showList = region(list, (/** @type {[Server[], string]} */ [servers, chosen]) =>
-    servers.map((server) => link(server, chosen)),
+    servers.map((server) => link(server, chosen, marks.of(server.name))),
   );
 
   /** @type {{name: string, visit: AbortController, panel: ReturnType<typeof serverPanel>} | undefined} */
@@ -92,15 +98,6 @@ export function serversPage(signal) {
     forgetStates,
   );
   daemon.addEventListener("offline", forgetStates, { signal });
-  const cost = h("p", "muted small");
-  live(
-    signal,
-    async () => {
-      const { estimatedTokens, advice } = await call("cost", { known: true }, signal);
-      fill(cost, advice && `All tools take an estimated ${plural(estimatedTokens, "token")} of context. ${advice}`);
-    },
-    () => fill(cost), // the status says what is wrong
-  );
   addEventListener("hashchange", refresh, { signal });
 
   return [
@@ -111,8 +108,9 @@ export function serversPage(signal) {
       button("Add server", addServer, { look: "primary", symbol: "plus" }),
     ),
     projectFaults(signal),
+    policyPanel(signal),
     split,
-    cost,
+    marks.total,
     none,
   ];
 }
