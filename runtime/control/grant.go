@@ -27,7 +27,7 @@ type GrantInput struct {
 type Granted struct {
 	Edited
 
-	Diff  []string     `json:"diff"`  // of the server's access, in the form of trust.Diff
+	Diff []string `json:"diff"` // of the server's access, in the form of trust.Diff
 }
 
 // GrantAccess widens a server's "access". The server stays trusted if it was.
