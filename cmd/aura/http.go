@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -15,6 +17,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"aura/config/home"
+	"aura/resolver"
 	"aura/runtime/daemon"
 	"aura/runtime/daemon/gateway"
 	"aura/runtime/host"
@@ -64,14 +67,14 @@ func serveHTTP(c *invocation) error {
 	service := c.service
 	service.Progress = nil // stderr holds only the JSON log
 	project := service.TokenProject(c.dir)
-	options, err := c.gatewayOptions(project, log)
-	if err != nil {
-		return err
-	}
 
 	echo := func(server, line string) { log.Info("server output", "server", server, "line", line) }
 	service.Host = c.host(host.Options{Log: log, Echo: echo})
 	defer service.Host.Close()
+	options, err := c.gatewayOptions(project, log)
+	if err != nil {
+		return err
+	}
 	if err := service.Host.Telemetry.UseVariables(); err != nil {
 		return err
 	}
@@ -91,6 +94,7 @@ func serveHTTP(c *invocation) error {
 		return err
 	}
 	logProblems(log, service.Host.StatusOf(snapshot), options.Tokens)
+	logUnknownToolsets(log, snapshot.Plan, options.Tokens)
 
 	g := daemon.NewGateway(service, func() home.Env { return c.env }, options)
 	failed := make(chan error, 1)
@@ -121,7 +125,7 @@ func (c *invocation) gatewayOptions(project string, log *slog.Logger) (gateway.O
 		options.Tokens = token.Anonymous(project)
 		return options, nil
 	}
-	options.Tokens, err = token.ForProject(c.dirs, project, c.env)
+	options.Tokens, err = token.ForProject(c.dirs, project, c.env, c.service.Host.Gate.Masker())
 	return options, err
 }
 
@@ -219,5 +223,19 @@ func logProblems(log *slog.Logger, status host.Status, tokens *token.Set) {
 	if !tokens.Any() {
 		log.Warn("no token exists, so every request will be refused; " +
 			"run `aura token create NAME`, or set AURA_TOKENS or AURA_TOKENS_FILE")
+	}
+}
+
+// logUnknownToolsets warns of each token that is held to a toolset which the project lacks.
+func logUnknownToolsets(log *slog.Logger, plan *resolver.Plan, tokens *token.Set) {
+	for _, who := range tokens.Current() {
+		names := slices.Concat(slices.Collect(maps.Values(who.Held))...)
+		slices.Sort(names)
+		for _, name := range slices.Compact(names) {
+			if _, known := plan.Toolsets[name]; !known && !strings.HasPrefix(name, token.ServerPrefix) {
+				const warning = "a token's toolset does not exist, and serves nothing; a server is written server:NAME"
+				log.Warn(warning, "token", who.Name, "toolset", name)
+			}
+		}
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -56,9 +57,14 @@ func (c *invocation) checkSignOnFlags() error {
 		return c.usagef("--issuer needs --audience, such as https://aura.example.com/gateway/mcp")
 	case c.flags.IsSet("groups-claim") && len(c.list("groups-claim")) == 0:
 		return c.usagef("--groups-claim names nothing")
+	case slices.Contains(c.scopes(), "offline_access"): // as the MCP specification asks
+		return c.usagef("leave offline_access out of --scope: a client asks for it by itself, if it keeps refresh tokens")
 	}
 	return nil
 }
+
+// scopes returns those of --scope, which may be set apart by commas or by spaces.
+func (c *invocation) scopes() []string { return strings.Fields(strings.Join(c.list("scope"), " ")) }
 
 // startSignOn returns the provider that the flags name, which follows the project's roles and its own keys.
 func (c *invocation) startSignOn(project string, log *slog.Logger) (*signon.Provider, error) {
@@ -77,7 +83,7 @@ func (c *invocation) startSignOn(project string, log *slog.Logger) (*signon.Prov
 	provider := signon.New(signon.Options{
 		Issuer:      c.flags.String("issuer"),
 		Audience:    c.flags.String("audience"),
-		Scopes:      strings.Fields(strings.Join(c.list("scope"), " ")),
+		Scopes:      c.scopes(),
 		GroupClaims: c.list("groups-claim"),
 		NameClaim:   c.flags.String("name-claim"),
 		Project:     project,

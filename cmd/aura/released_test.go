@@ -136,6 +136,25 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 	u.says(`Sends it away`, "trust")
 }
 
+func TestAReleasesTokensOutliveAChangeOfFormat(t *testing.T) {
+	t.Parallel()
+	u := newUpgraded(t)
+	expectFormat := func(version int) {
+		t.Helper()
+		data, err := os.ReadFile(filepath.Join(u.Aura, "state", "tokens.json"))
+		if !strings.HasPrefix(string(data), fmt.Sprintf(`{"version":%d,`, version)) {
+			t.Errorf("want format %d, got %s, %v", version, data, err)
+		}
+		if project := u.tokenProject(); project != u.Project {
+			t.Errorf("in format %d the token opens %q", version, project)
+		}
+	}
+	u.Run("token", "create", "brief", "--expires", "1d")
+	expectFormat(2)
+	u.Run("token", "revoke", "brief")
+	expectFormat(1)
+}
+
 func TestWhatAReleaseStoredIsAdoptedByANewClone(t *testing.T) {
 	t.Parallel()
 	u := newUpgraded(t)

@@ -2,6 +2,7 @@
 package caller
 
 import (
+	"cmp"
 	"slices"
 
 	"aura/config/home"
@@ -54,8 +55,8 @@ func Bearer(who token.Identity, env home.Env) Caller {
 	}
 }
 
-// ID is the same for all of one caller's connections.
-func (c Caller) ID() string { return c.Key + "\x00" + c.Name + "\x00" + c.Dir }
+// ID is the same for all of one caller's connections. A person's name may change, so it is no part of theirs.
+func (c Caller) ID() string { return cmp.Or(c.Key, "\x00"+c.Name) + "\x00" + c.Dir }
 
 // HasEverywhere reports whether the caller holds a capability that is not held to toolsets.
 func (c Caller) HasEverywhere(capability token.Capability) bool {

@@ -24,6 +24,9 @@ func (s *Service) Invoke(
 	input jsontext.Value,
 ) (jsontext.Value, error) {
 	op, req, err := s.check(ctx, caller, name, input)
+	if KindOf(err) == Forbidden {
+		s.recordForbidden(ctx, caller, op, input, err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -48,6 +51,22 @@ func (s *Service) Invoke(
 	}
 	ticket.Finish(output, false)
 	return output, nil
+}
+
+// recordForbidden puts a call that its caller may not make in the audit, if it would have been there had it run.
+func (s *Service) recordForbidden(ctx context.Context, caller Caller, op Operation, input jsontext.Value, why error) {
+	if !op.gated() && !op.Relays {
+		return
+	}
+	call := ToolCall{Tool: op.Name}
+	switch {
+	case op.Needs == Owner || !input.IsValid(): // the owner's operations take secrets
+	case op.gated():
+		call.Arguments = input
+	default:
+		_ = json.Unmarshal(input, &call) // an input that names no tool is recorded under the operation
+	}
+	s.checkpoint(ctx, caller).Forbid(caller.Name, call.Tool, call.Arguments, why.Error())
 }
 
 // gated reports whether the gate decides and records the operation. One that is no tool and changes nothing itself

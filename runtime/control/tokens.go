@@ -113,45 +113,48 @@ func (s tokenService) CreateToken(ctx context.Context, caller Caller, in CreateT
 		}
 		who.Expires = now.Add(lifetime).UTC().Round(time.Second)
 	}
-	if err := s.checkToolsets(ctx, caller, in.Toolsets); err != nil {
-		return CreateTokenOutput{}, err
-	}
-	made, err := token.Open(s.Dirs).Create(who, now, in.Toolsets...)
+	reach, err := s.reachOf(ctx, caller, in.Toolsets)
 	if err != nil {
 		return CreateTokenOutput{}, err
 	}
-	return CreateTokenOutput{made.Reveal(), who.Name, who.Project, can, who.Expires, in.Toolsets}, nil
+	made, err := token.Open(s.Dirs).Create(who, now, reach...)
+	if err != nil {
+		return CreateTokenOutput{}, err
+	}
+	return CreateTokenOutput{made.Reveal(), who.Name, who.Project, can, who.Expires, reach}, nil
 }
 
-// checkToolsets refuses a name that is no toolset or server of the project. It also refuses one that is both, since
-// the token would gain the whole server if the toolset were removed.
-func (s tokenService) checkToolsets(ctx context.Context, caller Caller, names []string) error {
+// reachOf returns toolsets and servers as [token.Held] lists them. A name that is both means the toolset.
+func (s tokenService) reachOf(ctx context.Context, caller Caller, names []string) ([]string, error) {
 	if names == nil {
-		return nil
+		return nil, nil
 	}
 	if len(names) == 0 {
-		return Errorf(Invalid, "name a toolset, or leave toolsets out for a token that reaches everything")
+		return nil, Errorf(Invalid, "name a toolset, or leave toolsets out for a token that reaches everything")
 	}
 	loaded, err := project.Load(ctx, s.request(caller))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := loaded.Err(); err != nil {
-		return err
+		return nil, err
 	}
 	plan := loaded.Plan
+	var reach []string
 	for _, name := range names {
 		_, isToolset := plan.Toolsets[name]
-		isServer := plan.Server(name) != nil
-		if isToolset && isServer {
-			return Errorf(Invalid, "%q is both a toolset and a server; give the toolset a name of its own", name)
-		}
-		if !isToolset && !isServer {
+		server := strings.TrimPrefix(name, token.ServerPrefix)
+		switch {
+		case isToolset:
+			reach = append(reach, name)
+		case plan.Server(server) != nil:
+			reach = append(reach, token.ServerPrefix+server)
+		default:
 			known := slices.AppendSeq(serverNames(plan.Servers), maps.Keys(plan.Toolsets))
-			return &Error{Kind: NotFound, Err: catalogue.Unknown("toolset", name, known)}
+			return nil, &Error{Kind: NotFound, Err: catalogue.Unknown("toolset", name, known)}
 		}
 	}
-	return nil
+	return reach, nil
 }
 
 // RevokeTokenInput names a token.

@@ -3,7 +3,6 @@ package daemon_test
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"strings"
 	"testing"
@@ -100,6 +99,26 @@ func TestARenamedToolsetServesNothing(t *testing.T) {
 	}
 }
 
+func TestNoServerOrToolsetStandsInForAnother(t *testing.T) {
+	harness.SkipIfShort(t, "a gateway and its servers")
+	const given = "given-0123456789abcdef"
+	r := rig.Trusted(t, fmt.Sprintf(heldConfig, `"guests": ["docs"],`), "AURA_TOKENS="+given+" given toolset=guests")
+	ofToolset, ofServer := r.Token("a", "--toolset", "guests"), r.Token("b", "--toolset", "docs")
+	r.Write("aura.jsonc", `{
+		"mcp": {"docs": {"command": ["fixture"]}, "guests": {"command": ["fixture"]}},
+		"toolsets": {"docs": ["*"]}}`)
+	r.Run("trust", "--yes")
+
+	server := r.ServeHTTP("127.0.0.1:0")
+	for _, key := range []string{ofToolset, given} {
+		rawclient.NewHTTP(t, server.Origin(), key).Ask("tools/list", "").Is(http.StatusOK, "!__")
+	}
+	rawclient.NewHTTP(t, server.Origin(), ofServer).Ask("tools/list", "").Is(http.StatusOK, "docs__echo", "!guests__")
+	if log := server.Log(); !strings.Contains(log, "toolset does not exist") {
+		t.Errorf("the log is %s", log)
+	}
+}
+
 func TestAnExpiredTokenIsToldSoAndLosesItsStream(t *testing.T) {
 	harness.SkipIfShort(t, "it waits for a token to expire")
 	r := rig.Trusted(t, `{}`)
@@ -130,11 +149,7 @@ func TestTwoPeopleOfOneNameShareNothing(t *testing.T) {
 		"roles": {
 			"readers": {"groups": ["staff"], "can": ["read"]},
 			"callers": {"groups": ["staff"], "can": ["call"], "toolsets": ["db"]}}}`)
-	provider := httptest.NewUnstartedServer(nil)
-	issuer := signer.New("http://" + provider.Listener.Addr().String())
-	provider.Config.Handler = issuer
-	provider.Start()
-	t.Cleanup(provider.Close)
+	issuer := signer.Start(t)
 	operator := r.Token("operator", "--can", "read,operate")
 	origin := r.ServeHTTP("127.0.0.1:0", "--issuer", issuer.URL, "--audience", signer.Audience).Origin()
 	signIn := func(subject string) rawclient.HTTP {

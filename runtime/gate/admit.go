@@ -65,6 +65,7 @@ type Ticket struct {
 	gate     *Gate
 	begun    audit.Begun
 	approved *Request // what a person was shown, if one was
+	giveBack func()   // returns what the call has used of its rate limits; nil if it has none
 }
 
 // Admission is what the gate says to a call at once. Exactly one of its fields is set.
@@ -133,6 +134,16 @@ func (c *Checkpoint) Pass(ctx context.Context, call Call) (*Ticket, *Refusal) {
 
 // Refuse records a call that names no tool that its caller can reach.
 func (c *Checkpoint) Refuse(client, name string, arguments jsontext.Value, why string) {
+	c.refuseUnscreened(audit.NoSuchTool, client, name, arguments, why)
+}
+
+// Forbid records a call that its caller's capabilities or toolsets do not reach.
+func (c *Checkpoint) Forbid(client, name string, arguments jsontext.Value, why string) {
+	c.refuseUnscreened(audit.NoAccess, client, name, arguments, why)
+}
+
+// refuseUnscreened records a call that no rule has seen, whose name is only what the client sent.
+func (c *Checkpoint) refuseUnscreened(rule, client, name string, arguments jsontext.Value, why string) {
 	server, _, prefixed := strings.Cut(name, "__")
 	if !prefixed {
 		server = ""
@@ -142,7 +153,7 @@ func (c *Checkpoint) Refuse(client, name string, arguments jsontext.Value, why s
 		why = c.Masker().Message(why) // it may quote them
 	}
 	ruling := c.policy.For(policy.Tool{Place: c.policy.Place(c.project)})
-	record := c.record(client, mask(server), mask(name), "no such tool", arguments)
+	record := c.record(client, mask(server), mask(name), rule, arguments)
 	record.Redacted = ruling.Redact(arguments)
 	c.refuse(&record, why, 0)
 }
@@ -203,4 +214,12 @@ func (t *Ticket) Fail(err error) {
 	}{err.Error()}
 	result, _ := json.Marshal(failure, jsontext.AllowInvalidUTF8(true)) // any string can be encoded
 	t.Finish(result, true)
+}
+
+// Withdraw is Fail for a call that was never sent, which therefore counts against no limit.
+func (t *Ticket) Withdraw(err error) {
+	if t.giveBack != nil {
+		t.giveBack()
+	}
+	t.Fail(err)
 }

@@ -72,8 +72,16 @@ type covered struct {
 	tool    string
 }
 
-// approvalsVersion 1 has no users, so its readers would take one user's approval for everybody's.
 const approvalsVersion = 2
+
+// formatOf returns the lowest format that can hold the approvals. A reader of format 1 knows no users, and would take
+// one user's approval for everybody's.
+func formatOf(all []Approval) int {
+	if slices.ContainsFunc(all, func(a Approval) bool { return a.UserKey != "" }) {
+		return approvalsVersion
+	}
+	return 1
+}
 
 // goesBy reports whether the answers of the user with this key hold for u. The owner's hold for the owner's tokens too.
 func (u user) goesBy(key string) bool { return key == u.key || key == "" && !u.signedIn }
@@ -81,7 +89,7 @@ func (u user) goesBy(key string) bool { return key == u.key || key == "" && !u.s
 // OpenApprovals returns the approvals under dirs.
 func OpenApprovals(dirs home.Dirs) *Approvals {
 	path := filepath.Join(dirs.State, "approvals.json")
-	return &Approvals{file: atomicfile.State[[]Approval]{Path: path, Version: approvalsVersion}}
+	return &Approvals{file: atomicfile.State[[]Approval]{Path: path, Version: approvalsVersion, Needs: formatOf}}
 }
 
 // Path is the file that holds them.

@@ -44,30 +44,35 @@ func (a *allowances) check(user string, limits []*policy.Rule, now time.Time) sh
 	return a.longestWait(user, limits, now)
 }
 
-// take uses up one call under every limit, or under none if one is short. giveBack undoes that.
-func (a *allowances) take(user string, limits []*policy.Rule, now time.Time) (giveBack func(), short shortfall) {
+// take uses up one call under every limit, or under none if one is short.
+func (a *allowances) take(user string, limits []*policy.Rule, now time.Time) shortfall {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if short := a.longestWait(user, limits, now); short.limit != nil {
-		return nil, short
+		return short
 	}
 	if a.left == nil {
 		a.left = map[allowanceKey]*rate.Limiter{}
 	}
-	taken := make([]*rate.Reservation, len(limits))
-	for i, limit := range limits {
+	for _, limit := range limits {
 		key := allowanceKey{user, limit.Key}
 		if a.left[key] == nil {
 			a.left[key] = rate.NewLimiter(rate.Limit(limit.Rate.PerSecond()), limit.Rate.Calls)
 		}
-		taken[i] = a.left[key].ReserveN(now, 1)
+		a.left[key].ReserveN(now, 1)
 	}
-	giveBack = func() {
-		for _, reservation := range taken {
-			reservation.CancelAt(now)
+	return shortfall{}
+}
+
+// giveBack undoes take.
+func (a *allowances) giveBack(user string, limits []*policy.Rule, now time.Time) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, limit := range limits {
+		if left := a.left[allowanceKey{user, limit.Key}]; left != nil {
+			left.ReserveN(now, -1) // to cancel the reservation would do nothing, once its moment has passed
 		}
 	}
-	return giveBack, shortfall{}
 }
 
 // longestWait is check for a caller that holds a.mu.
@@ -99,14 +104,17 @@ func (c *Checkpoint) beginWithin(limits []*policy.Rule, record *audit.Call) Admi
 	if len(limits) == 0 {
 		return c.begin(record)
 	}
-	giveBack, short := c.gate.allowances.take(c.user.key, limits, time.Now())
+	short := c.gate.allowances.take(c.user.key, limits, time.Now())
 	if short.limit != nil {
 		return c.refuseOver(short, record)
 	}
+	giveBack := func() { c.gate.allowances.giveBack(c.user.key, limits, time.Now()) }
 	admission := c.begin(record)
 	if admission.Refusal != nil {
 		giveBack()
+		return admission
 	}
+	admission.Ticket.giveBack = giveBack
 	return admission
 }
 

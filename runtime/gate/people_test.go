@@ -1,12 +1,15 @@
 package gate_test
 
 import (
+	"errors"
 	"fmt"
+	"path/filepath"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"aura/config"
+	"aura/config/fsys/atomicfile"
 	"aura/runtime/caller"
 	"aura/runtime/gate"
 )
@@ -98,4 +101,29 @@ func TestNothingLoosensThePolicysLimit(t *testing.T) {
 	d.plan.Policy = &config.Policy{Rules: []config.Rule{fixed}}
 	d.expect(d.start(t.Context(), "read", gate.Call{Client: "one"}), "ran")
 	d.expect(d.start(t.Context(), "read", gate.Call{Client: "another", Yes: true}), "rate limit", "policy.jsonc:3")
+}
+
+func TestAWithdrawnCallCountsAgainstNoLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDesk(t, limit("db__read", 1, time.Hour))
+		checkpoint, tools := d.screen()
+		ticket := checkpoint.Admit(gate.Call{Tool: tools["read"]}).Ticket
+		time.Sleep(time.Minute)
+		ticket.Withdraw(errors.New("its server changed"))
+		d.expect(d.callAs(caller.Caller{}, "read", nil), "ran")
+		d.expect(d.callAs(caller.Caller{}, "read", nil), "Try again in 1h0m0s.")
+	})
+}
+
+func TestApprovalsAreInFormatOneUnlessOneIsAUsers(t *testing.T) {
+	d := newDesk(t)
+	formatOne := atomicfile.State[[]gate.Approval]{Path: filepath.Join(d.dirs.State, "approvals.json"), Version: 1}
+	d.expect(d.callAs(caller.Caller{}, "drop", choosing(gate.AlwaysTool)), "ran")
+	if all, err := formatOne.Read(); len(all) != 1 {
+		t.Errorf("a reader of format 1 gets %v, %v", all, err)
+	}
+	d.expect(d.callAs(caller.Caller{User: "sam", Key: "hash"}, "write", choosing(gate.AlwaysTool)), "ran")
+	if all, err := formatOne.Read(); err == nil {
+		t.Errorf("a reader of format 1 gets %v", all)
+	}
 }

@@ -14,6 +14,7 @@ import (
 	"aura/runtime/project"
 	"aura/runtime/server/launch"
 	"aura/runtime/server/sandbox"
+	"aura/runtime/server/upstream"
 )
 
 // maxRefusals is how many are remembered for one server. Its log has the earlier ones.
@@ -39,7 +40,7 @@ func factOf(denial sandbox.Denial, private bool) string {
 	case private:
 		what += ", which leads to a private address"
 	}
-	return "the sandbox refused " + what
+	return upstream.SandboxRefused + what
 }
 
 // advised adds what the user can do about a refusal, under the policy that holds for a server now.

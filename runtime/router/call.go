@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aura/runtime/gate"
+	"aura/runtime/gate/telemetry"
 	"aura/runtime/router/catalogue"
 	"aura/runtime/server/supervisor"
 	"aura/runtime/server/upstream"
@@ -143,7 +145,7 @@ func (e *exchange) vet(m *wire.Message) bool {
 	arguments := m.Body.Get("arguments")
 	if !s.setup.Load().filter.MayCall(e.to.Item) {
 		why := fmt.Sprintf("%s is outside the toolsets that %s may call. It did not run.", e.to.Served, s.Name())
-		checkpoint.Refuse(s.Name(), e.to.Served, arguments, why)
+		e.observed(checkpoint).Forbid(s.Name(), e.to.Served, arguments, why)
 		e.toolError(why)
 		return false
 	}
@@ -163,6 +165,18 @@ func (e *exchange) vet(m *wire.Message) bool {
 		}
 	}
 	return true
+}
+
+// Forbid records a tool call that a transport has turned away for its caller's capabilities, and gives it a span.
+// header is that of its HTTP request.
+func (s *Session) Forbid(m *wire.Message, header http.Header, refusal *wire.Error) {
+	checkpoint := s.setup.Load().checkpoint
+	span := s.startSpan(m, header)
+	if span != nil {
+		checkpoint = checkpoint.Observed(span.Recorded)
+	}
+	checkpoint.Forbid(s.Name(), m.Body.Text("name"), m.Body.Get("arguments"), refusal.Message)
+	span.End(telemetry.Forbidden)
 }
 
 // gateCall says who makes a call, and how its user can be asked.
@@ -216,7 +230,7 @@ func (e *exchange) takeTicket(ticket *gate.Ticket, refusal *gate.Refusal) bool {
 	}
 	e.mu.Unlock()
 	if cancelled {
-		ticket.Fail(errors.New("the client cancelled it before it was sent"))
+		ticket.Withdraw(errors.New("the client cancelled it before it was sent"))
 		return false
 	}
 	if ticket.Approved() {
@@ -266,7 +280,7 @@ func (e *exchange) startOver() bool {
 		return false
 	}
 	if ticket != nil {
-		ticket.Fail(errors.New("its server changed before it was sent, so it goes through the gate again"))
+		ticket.Withdraw(errors.New("its server changed before it was sent, so it goes through the gate again"))
 	}
 	e.to = nil
 	return true

@@ -61,7 +61,7 @@ func (s *Session) begin(m *wire.Message, out Stream, modern bool) *exchange {
 		out:     out,
 		id:      m.ID.Clone(),
 		token:   m.Meta.Get("progressToken").Clone(),
-		span:    s.startSpan(m, out),
+		span:    s.startSpan(m, headerOf(out)),
 	}
 	// The context is not the session's child, since Close must answer each request before its work is stopped.
 	e.ctx, e.end = context.WithCancel(context.Background())

@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"aura/runtime/server/upstream"
 	"aura/runtime/wire"
 )
 
@@ -17,7 +18,11 @@ func (f *forwarding) explanation(complaint string) string {
 	if explain == nil || f.began.IsZero() {
 		return ""
 	}
-	return explain(f.to.binding.spec, complaint, f.began)
+	why := explain(f.to.binding.spec, complaint, f.began)
+	if why != "" && f.to.binding.hidesLog { // another caller's request may have been refused in the same time
+		return upstream.SandboxRefused + "this server something" + upstream.SeeLog
+	}
+	return why
 }
 
 // explainResult adds a block to the failed result of a confined server's tool, if the sandbox was the cause.

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"maps"
@@ -90,7 +91,7 @@ func (s *Session) Name() string {
 func (s *Session) UserKey() string { return s.options.Caller.Key }
 
 // identity is the same for all the stateless requests of one caller, and differs for another of the same name.
-func (s *Session) identity() string { return s.UserKey() + " " + s.options.Name }
+func (s *Session) identity() string { return cmp.Or(s.UserKey(), " "+s.options.Name) }
 
 // Plan returns the plan that is being served.
 func (s *Session) Plan() *resolver.Plan { return s.setup.Load().Plan }

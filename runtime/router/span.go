@@ -20,15 +20,23 @@ type OverHTTP interface {
 	RequestHeader() http.Header
 }
 
+// headerOf returns the HTTP headers of the request that is answered on a stream, or nil.
+func headerOf(out Stream) http.Header {
+	if transport, ok := out.(OverHTTP); ok {
+		return transport.RequestHeader()
+	}
+	return nil
+}
+
 // startSpan returns the span of a request of a kind that servers answer. It is nil while telemetry is off.
-func (s *Session) startSpan(m *wire.Message, out Stream) *telemetry.Span {
+func (s *Session) startSpan(m *wire.Message, header http.Header) *telemetry.Span {
 	switch m.Method {
 	case wire.CallTool, wire.GetPrompt, wire.ReadResource, wire.Complete:
 	default:
 		return nil
 	}
-	exporter := s.setup.Load().Telemetry
-	if exporter == nil {
+	u := s.setup.Load()
+	if u.Telemetry == nil {
 		return nil
 	}
 	request := telemetry.Request{Method: m.Method, ID: string(m.ID), Meta: m.Meta, Began: time.Now()}
@@ -36,10 +44,11 @@ func (s *Session) startSpan(m *wire.Message, out Stream) *telemetry.Span {
 	if m.ID.Kind() == '"' {
 		request.ID = wire.Text(m.ID)
 	}
-	if transport, ok := out.(OverHTTP); ok {
-		request.Header = transport.RequestHeader()
+	request.Header = header
+	if m.Method == wire.ReadResource {
+		request.URI = u.checkpoint.Masker().String(m.Body.Text("uri"))
 	}
-	return exporter.Start(request)
+	return u.Telemetry.Start(request)
 }
 
 // observed returns a checkpoint whose audit records also go to the request's span.

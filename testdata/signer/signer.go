@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"sync/atomic"
+	"testing"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
@@ -33,6 +35,17 @@ type Signer struct {
 func New(url string) *Signer {
 	s := &Signer{URL: url}
 	s.Rotate()
+	return s
+}
+
+// Start returns a signer that serves its keys on loopback until the test ends.
+func Start(t *testing.T) *Signer {
+	t.Helper()
+	provider := httptest.NewUnstartedServer(nil)
+	s := New("http://" + provider.Listener.Addr().String())
+	provider.Config.Handler = s
+	provider.Start()
+	t.Cleanup(provider.Close)
 	return s
 }
 

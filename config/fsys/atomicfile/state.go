@@ -15,6 +15,9 @@ import (
 type State[T any] struct {
 	Path    string
 	Version int // the format that this build writes; a file with a higher one is refused
+	// Needs, if set, gives the lowest format that can hold a value. That one is written, so that an older release
+	// goes on reading the file until it holds something that the release would misread.
+	Needs func(T) int
 }
 
 // NewerError says that a file was written by a later release.
@@ -66,8 +69,12 @@ func (s State[T]) Update(change func(*T) error) error {
 }
 
 func (s State[T]) encode(value T) ([]byte, error) {
+	version := s.Version
+	if s.Needs != nil {
+		version = s.Needs(value)
+	}
 	data, err := json.Marshal(
-		envelope[T]{s.Version, value},
+		envelope[T]{version, value},
 		json.Deterministic(true),
 		jsontext.PreserveRawStrings(true),
 	)

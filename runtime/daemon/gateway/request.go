@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"strings"
@@ -66,31 +67,45 @@ func parseSearch(text string) (bool, *refusal) {
 	}
 }
 
-// permit refuses requests that the session's token may not make.
-func (s *session) permit(messages []wire.Message) *refusal {
+// permit refuses a POST that has a request which the session's token may not make. Each such tool call is recorded.
+func (s *session) permit(messages []wire.Message, header http.Header) *refusal {
 	if s.path == internalPath {
 		return nil // there, each operation states what it needs
 	}
+	var first *refusal
 	for i := range messages {
 		m := &messages[i]
-		if !m.IsRequest() {
+		needed := s.needs(m)
+		if needed == "" || s.who.Allows(needed) {
 			continue
 		}
-		switch m.Method {
-		case wire.Initialize, wire.Discover, wire.Ping:
-		case wire.GetTask, wire.TaskResult, wire.UpdateTask, wire.CancelTask, wire.ListTasks:
-			// A session has only the tasks of calls that its token was permitted.
-		case wire.CallTool:
-			if !s.who.Allows(token.Call) && !s.onlyReads(m.Body.Text("name")) {
-				return lacks(s.who, token.Call).answering(m)
-			}
-		default:
-			if !s.who.Allows(token.Read) {
-				return lacks(s.who, token.Read).answering(m)
-			}
+		refused := lacks(s.who, needed).answering(m)
+		if m.Method == wire.CallTool {
+			s.router.Forbid(m, header, refused.err)
 		}
+		first = cmp.Or(first, refused)
 	}
-	return nil
+	return first
+}
+
+// needs returns the capability that a message needs, or "" if it needs none.
+func (s *session) needs(m *wire.Message) token.Capability {
+	if !m.IsRequest() {
+		return ""
+	}
+	switch m.Method {
+	case wire.Initialize, wire.Discover, wire.Ping:
+		return ""
+	case wire.GetTask, wire.TaskResult, wire.UpdateTask, wire.CancelTask, wire.ListTasks:
+		return "" // a session has only the tasks of calls that its token was permitted
+	case wire.CallTool:
+		if s.onlyReads(m.Body.Text("name")) {
+			return ""
+		}
+		return token.Call
+	default:
+		return token.Read
+	}
 }
 
 // onlyReads reports whether a tool is one of aura's own, which tells the token nothing that it cannot read.

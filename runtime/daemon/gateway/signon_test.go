@@ -2,7 +2,6 @@ package gateway_test
 
 import (
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -40,11 +39,7 @@ func newCompany(t *testing.T) company {
 	t.Helper()
 	harness.SkipIfShort(t, "a run of aura serve --http")
 	t.Parallel()
-	provider := httptest.NewUnstartedServer(nil)
-	c := company{Rig: trustedWithToken(t, withRoles), signer: signer.New("http://" + provider.Listener.Addr().String())}
-	provider.Config.Handler = c.signer
-	provider.Start()
-	t.Cleanup(provider.Close)
+	c := company{Rig: trustedWithToken(t, withRoles), signer: signer.Start(t)}
 	c.replica = startReplica(c.Rig, "0", "--issuer", c.signer.URL, "--audience", signer.Audience, "--scope", "mcp")
 	return c
 }

@@ -48,7 +48,7 @@ func (g *Gateway) postSSE(w http.ResponseWriter, r *http.Request, who token.Iden
 		return refused
 	}
 	defer posted.release()
-	if refused := s.permit(posted.messages); refused != nil {
+	if refused := s.permit(posted.messages, r.Header); refused != nil {
 		return refused
 	}
 	for i := range posted.messages {

@@ -81,7 +81,7 @@ func (g *Gateway) dispatch(p *response, who token.Identity) (box *outbox, cancel
 	if refused != nil {
 		return nil, nil, refused.answering(first)
 	}
-	if refused := p.session.permit(posted.messages); refused != nil {
+	if refused := p.session.permit(posted.messages, p.r.Header); refused != nil {
 		return nil, nil, refused
 	}
 

@@ -5,6 +5,12 @@ import (
 	"time"
 )
 
+// The rules in the records of calls that were refused before they came to a tool. Their names may be any text.
+const (
+	NoSuchTool = "no such tool"
+	NoAccess   = "no access"
+)
+
 // Observer is given a call's record, masked as it is stored, once the call has its outcome. It must not block.
 type Observer func(*Record)
 

@@ -27,6 +27,7 @@ const (
 const (
 	methodKey    = attribute.Key("mcp.method.name")
 	argumentsKey = attribute.Key("gen_ai.tool.call.arguments")
+	uriKey       = attribute.Key("mcp.resource.uri")
 	resultKey    = attribute.Key("gen_ai.tool.call.result")
 
 	projectKey  = attribute.Key("aura.project")
@@ -49,13 +50,27 @@ type Failure string
 const (
 	ToolError Failure = "tool_error"
 	Cancelled Failure = "cancelled"
+	Forbidden Failure = "forbidden" // the caller lacks the capability
 )
+
+// isCode reports whether the failure is a JSON-RPC error.
+func (f Failure) isCode() bool { return f != "" && f != ToolError && f != Cancelled && f != Forbidden }
+
+// isError reports whether the span has failed. By the conventions, a server's has not if the request was at fault.
+func (f Failure) isError() bool {
+	switch f {
+	case "", "-32700", "-32600", "-32601", "-32602", "-32002":
+		return false
+	}
+	return true
+}
 
 // Request is what is known of a call when it arrives.
 type Request struct {
 	Method string
 	ID     string      // JSON-RPC's
 	User   string      // empty for whoever runs this process
+	URI    string      // of the resource that is read, masked
 	Meta   wire.Object // of its params
 	Header http.Header // nil unless it came over HTTP
 	Began  time.Time
@@ -84,6 +99,9 @@ type part struct {
 // Start begins a call's span, which must be ended. Its parent is in _meta, or else in the HTTP headers.
 func (e *Exporter) Start(r Request) *Span {
 	s := &Span{ids: newIDs(), method: r.Method, attributes: requestAttributes(r)}
+	if r.URI != "" { // it may hold a template's arguments
+		s.content = []attribute.KeyValue{uriKey.String(text(r.URI, nameCut))}
+	}
 	options := []trace.SpanStartOption{trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(r.Began)}
 	parent, ofTransport := extract(r.Meta.Text), extract(r.Header.Get)
 	if !parent.IsValid() {
@@ -129,7 +147,7 @@ func requestAttributes(r Request) []attribute.KeyValue {
 }
 
 // Target says which server's tool or prompt is called. A name that no server has must not be given, since a span's
-// name is to be one of few. A resource's URI is left out, as arguments are.
+// name is to be one of few.
 func (s *Span) Target(server, name string) {
 	if s == nil {
 		return
@@ -180,10 +198,10 @@ func (s *Span) End(failure Failure) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if failure != "" {
+	if failure.isError() {
 		s.attributes = append(s.attributes, convention{}.AttrErrorType(mcpconv.ErrorTypeAttr(failure)))
 	}
-	if failure != "" && failure != ToolError && failure != Cancelled {
+	if failure.isCode() {
 		s.attributes = append(s.attributes, convention{}.AttrRPCResponseStatusCode(string(failure)))
 	}
 	for _, p := range s.parts {
@@ -194,7 +212,7 @@ func (s *Span) End(failure Failure) {
 		if p.collector.content {
 			p.span.SetAttributes(s.content...)
 		}
-		if failure != "" {
+		if failure.isError() {
 			p.span.SetStatus(codes.Error, "")
 		}
 		p.span.End()
@@ -213,6 +231,11 @@ func (e *Exporter) Operations(header http.Header) audit.Observer {
 		request.Began = record.Time
 		s := e.Start(request)
 		if s == nil {
+			return
+		}
+		if record.Rule == audit.NoAccess {
+			s.Recorded(record)
+			s.End(Forbidden)
 			return
 		}
 		s.Target(record.Server, record.Tool)

@@ -2,6 +2,7 @@ package catalogue
 
 import (
 	"slices"
+	"strings"
 
 	"aura/resolver"
 	"aura/runtime/caller"
@@ -20,12 +21,15 @@ func NewHold(who caller.Caller, plan *resolver.Plan) Hold {
 	if len(who.Held) == 0 {
 		return Hold{}
 	}
+	var names []string
+	for _, name := range slices.Concat(who.Held[token.Read], who.Held[token.Call]) {
+		names = append(names, strings.TrimPrefix(name, token.ServerPrefix))
+	}
+	slices.Sort(names)
 	return Hold{
-		read: Granted(who, token.Read, plan),
-		call: Granted(who, token.Call, plan),
-		toolsets: slices.Compact(
-			slices.Sorted(slices.Values(slices.Concat(who.Held[token.Read], who.Held[token.Call]))),
-		),
+		read:     Granted(who, token.Read, plan),
+		call:     Granted(who, token.Call, plan),
+		toolsets: slices.Compact(names),
 	}
 }
 
@@ -34,8 +38,17 @@ func Granted(who caller.Caller, capability token.Capability, plan *resolver.Plan
 	if who.HasEverywhere(capability) {
 		return Selection{}
 	}
-	selected, _ := selectToolsets(who.Held[capability], plan.Toolsets, plan.Servers)
-	return selected
+	granted := Selection{partial: true}
+	for _, name := range who.Held[capability] {
+		server, isServer := strings.CutPrefix(name, token.ServerPrefix)
+		switch {
+		case !isServer:
+			granted.patterns = append(granted.patterns, plan.Toolsets[name]...)
+		case plan.Server(server) != nil:
+			granted.patterns = append(granted.patterns, server)
+		}
+	}
+	return granted
 }
 
 // Narrows reports whether the caller may be shown only a part of the plan.

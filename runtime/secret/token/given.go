@@ -10,6 +10,7 @@ import (
 	"aura/config/fsys/atomicfile"
 	"aura/config/fsys/textfile"
 	"aura/config/home"
+	"aura/runtime/secret"
 )
 
 const (
@@ -20,9 +21,10 @@ const (
 
 // ForProject returns a set for a process that serves one project. It accepts that project's stored tokens,
 // and those that an operator gives in AURA_TOKENS and in the file that AURA_TOKENS_FILE names.
-func ForProject(dirs home.Dirs, project string, env home.Env) (*Set, error) {
+// The masker is told of the given ones, which have no shape that it could know them by.
+func ForProject(dirs home.Dirs, project string, env home.Env, masker *secret.Masker) (*Set, error) {
 	set := stored(dirs, project)
-	inline, err := parseGiven("AURA_TOKENS", strings.ReplaceAll(env["AURA_TOKENS"], ";", "\n"), project)
+	inline, err := parseGiven("AURA_TOKENS", strings.ReplaceAll(env["AURA_TOKENS"], ";", "\n"), project, masker)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +37,7 @@ func ForProject(dirs home.Dirs, project string, env home.Env) (*Set, error) {
 				return nil, fmt.Errorf("AURA_TOKENS_FILE: cannot read %s: %w", path, atomicfile.Cause(err))
 			}
 			text, _ := textfile.Decode(data)
-			return parseGiven(path, string(text), project)
+			return parseGiven(path, string(text), project, masker)
 		}))
 	}
 	set.sources = append(given, set.sources...)
@@ -48,8 +50,9 @@ func ForProject(dirs home.Dirs, project string, env home.Env) (*Set, error) {
 }
 
 // parseGiven reads lines of [lineFormat].
-func parseGiven(source, text, project string) (map[string]Identity, error) {
+func parseGiven(source, text, project string, masker *secret.Masker) (map[string]Identity, error) {
 	known := map[string]Identity{}
+	var tokens []secret.Value
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	for i, line := range strings.Split(text, "\n") {
 		fields := strings.Fields(line)
@@ -65,7 +68,9 @@ func parseGiven(source, text, project string) (map[string]Identity, error) {
 		}
 		who.Project = project
 		known[who.Key] = who
+		tokens = append(tokens, secret.New(fields[0]))
 	}
+	masker.Add(tokens...)
 	return known, nil
 }
 

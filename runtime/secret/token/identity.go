@@ -69,7 +69,11 @@ type Identity struct {
 }
 
 // Held has the toolsets to which each capability is held. A capability that is not in it reaches everything.
+// A server is listed with [ServerPrefix].
 type Held map[Capability][]string
+
+// ServerPrefix tells a server from a toolset, so that neither stands in for the other when names come and go.
+const ServerPrefix = "server:"
 
 // Grant adds capabilities that reach some toolsets, or everything if none are named.
 // Each keeps to the toolsets that it was granted with, so that reading all and calling some is not calling all.

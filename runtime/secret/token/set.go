@@ -34,9 +34,10 @@ func Open(dirs home.Dirs) *Set { return stored(dirs, "") }
 
 // stored returns the set of one project's stored tokens, or of all if project is empty.
 func stored(dirs home.Dirs, project string) *Set {
+	path := filepath.Join(dirs.State, "tokens.json")
 	set := &Set{
 		dirs: dirs,
-		file: atomicfile.State[records]{Path: filepath.Join(dirs.State, "tokens.json"), Version: formatVersion},
+		file: atomicfile.State[records]{Path: path, Version: formatVersion, Needs: records.format},
 	}
 	files := []string{set.file.Path, identity.RegisterFile(dirs)}
 	load := func() (map[string]Identity, error) { return set.load(project) }
@@ -136,7 +137,8 @@ func (set *Set) Authenticate(r *http.Request) (Identity, error) {
 	if err != nil && set.people != nil && isJWT {
 		return set.people.Identify(r.Context(), token, key)
 	}
-	if set.people != nil && errors.Is(err, ErrUnknown) {
+	_, expired := errors.AsType[*ExpiredError](err)
+	if set.people != nil && errors.Is(err, ErrUnknown) && !expired {
 		return Identity{}, fmt.Errorf("%w; a token from the sign-on provider must be a JWT", err)
 	}
 	return who, err
@@ -174,11 +176,11 @@ func (set *Set) Holds(who Identity) bool {
 
 // Any reports whether some request could be let in.
 func (set *Set) Any() bool {
-	return set.anonymous != nil || set.people != nil || len(set.current()) > 0
+	return set.anonymous != nil || set.people != nil || len(set.Current()) > 0
 }
 
-// current returns the identities of the tokens that have not expired.
-func (set *Set) current() []Identity {
+// Current returns the identities of the tokens that have not expired.
+func (set *Set) Current() []Identity {
 	now := time.Now()
 	var all []Identity
 	for _, load := range set.sources {
@@ -198,7 +200,7 @@ func (set *Set) Projects(who Identity) []string {
 	if who.SignedIn { // a token of the same name is somebody else's
 		return projects
 	}
-	for _, other := range set.current() {
+	for _, other := range set.Current() {
 		if other.Name == who.Name {
 			projects = append(projects, other.Project)
 		}

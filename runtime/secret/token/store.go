@@ -19,7 +19,6 @@ import (
 )
 
 const (
-	// formatVersion 1 has no expiry and no toolsets, so its readers must refuse a file that may have them.
 	formatVersion = 2
 	longestName   = 64
 	// prefix lets secret scanners, and people, recognise a token.
@@ -30,7 +29,7 @@ const (
 type Record struct {
 	Identity `json:",inline"`
 
-	Toolsets   []string  `json:"toolsets,omitempty"` // all that it reaches; empty for everything
+	Toolsets   []string  `json:"toolsets,omitempty"` // all that it reaches, as in [Held]; empty for everything
 	Created    time.Time `json:"created"`
 	ProjectKey string    `json:"projectKey,omitzero"` // where the project's key was not its path
 }
@@ -60,6 +59,16 @@ func (set *Set) belongs(r Record, project string) bool {
 
 // records are stored by the hash of their token.
 type records map[string]Record
+
+// format returns the lowest that can hold the records. A reader of format 1 would ignore an expiry and toolsets.
+func (all records) format() int {
+	for _, r := range all {
+		if !r.Expires.IsZero() || len(r.Toolsets) > 0 {
+			return formatVersion
+		}
+	}
+	return 1
+}
 
 // hash needs no salt or stretching, because a token is random and long.
 func hash(token string) string {

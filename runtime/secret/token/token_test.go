@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"aura/config/home"
+	"aura/runtime/secret"
 	"aura/runtime/secret/token"
 )
 
@@ -67,7 +68,7 @@ func TestATokenBelongsToOneProject(t *testing.T) {
 	if got := all.Projects(who); !slices.Equal(got, []string{"/a", "/b"}) {
 		t.Errorf("projects: %v", got)
 	}
-	one, err := token.ForProject(dirs, "/a", nil)
+	one, err := token.ForProject(dirs, "/a", nil, secret.NewMasker())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -99,7 +100,7 @@ func TestTokensFile(t *testing.T) {
 			if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 				t.Fatal(err)
 			}
-			k, err := token.ForProject(home.Dirs{State: t.TempDir()}, "/a", home.Env{"AURA_TOKENS_FILE": path})
+			k, err := token.ForProject(home.Dirs{State: t.TempDir()}, "/a", home.Env{"AURA_TOKENS_FILE": path}, secret.NewMasker())
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -124,6 +125,7 @@ func TestABadLineIsNamedButNotQuoted(t *testing.T) {
 			home.Dirs{State: t.TempDir()},
 			"/a",
 			home.Env{"AURA_TOKENS": "fedcba9876543210;" + line},
+			secret.NewMasker(),
 		)
 		if err == nil || !strings.HasPrefix(err.Error(), "AURA_TOKENS:2: ") || strings.Contains(err.Error(), bearer) {
 			t.Errorf("%s: %v", line, err)
@@ -150,6 +152,7 @@ func TestTheLongestNameAndTheLargestFile(t *testing.T) {
 			dirs,
 			"/a",
 			home.Env{"AURA_TOKENS_FILE": path},
+			secret.NewMasker(),
 		); !strings.Contains(
 			fmt.Sprint(err),
 			c.want,

@@ -37,13 +37,21 @@ type Exit struct {
 
 func (e *Exit) Error() string { return e.Cause.Error() + LastLines + strings.Join(e.Lines, "\n") }
 
-// WithoutLog returns a message without the lines of stderr that an [Exit] has put at its end.
+// SandboxRefused begins each sentence on what the sandbox has kept from a server.
+const SandboxRefused = "the sandbox refused "
+
+// SeeLog ends a message from which what a server printed or tried has been taken.
+const SeeLog = `; its log says more, to those who may "operate"`
+
+// WithoutLog returns the message of a process's end without what its log has: what the sandbox refused it, and the
+// lines of stderr of an [Exit].
 func WithoutLog(message string) string {
-	cause, _, quotesLog := strings.Cut(message, LastLines)
-	if !quotesLog {
+	cause, _, _ := strings.Cut(message, LastLines)
+	cause, _, _ = strings.Cut(cause, "; "+SandboxRefused)
+	if cause == message {
 		return message
 	}
-	return cause + `; its log says more, to those who may "operate"`
+	return cause + SeeLog
 }
 
 // pipe is the transport to a process.

@@ -31,9 +31,20 @@ func siteOf(audience string) *url.URL {
 	return u
 }
 
+// canonical returns an audience with its scheme and host in lower case, if it is a URL.
+func canonical(audience string) string {
+	scheme, rest, isURL := strings.Cut(audience, "://")
+	if !isURL {
+		return audience
+	}
+	host, _, _ := strings.Cut(rest, "/")
+	return strings.ToLower(scheme+"://"+host) + rest[len(host):]
+}
+
 // audiencesOf returns the audiences that mean this gateway. A provider may write the very resource that a client asked
 // for, so each path of the audience's site counts. No header of a request has a say in this.
 func audiencesOf(audience string) []string {
+	audience = canonical(audience)
 	audiences := []string{audience}
 	site := siteOf(audience)
 	if site == nil {

@@ -105,7 +105,15 @@ func withRoles(who token.Identity, plan *resolver.Plan) token.Identity {
 		for _, name := range role.Can {
 			can = append(can, token.Capability(name))
 		}
-		who.Grant(can, role.Toolsets)
+		var reach []string
+		for _, name := range role.Toolsets {
+			// Trust covers what a role's names stand for, so they are read against the plan.
+			if _, isToolset := plan.Toolsets[name]; !isToolset {
+				name = token.ServerPrefix + name
+			}
+			reach = append(reach, name)
+		}
+		who.Grant(can, reach)
 	}
 	return who
 }

@@ -35,6 +35,7 @@ func providerOf(s *signer.Signer, options Options) *Provider {
 		"staff":  {Groups: []string{"staff"}, Can: []string{"read"}},
 		"oncall": {Groups: []string{"sre"}, Can: []string{"call"}, Toolsets: []string{"ops"}},
 	}}
+	plan.Toolsets = map[string][]string{"ops": {"pager"}}
 	options.Issuer = s.URL + "/"
 	if options.Audience == "" {
 		options.Audience = signer.Audience
@@ -76,6 +77,8 @@ func TestOnlyAnAccessTokenForThisGatewayIsAccepted(t *testing.T) {
 		{"JWT", signer.Claims{"scope": nil, "scp": []string{"mcp"}}, accepted},
 		{"JWT", signer.Claims{"scope": nil, "typ": "Bearer", "nonce": "n"}, accepted},
 		{"JWT", signer.Claims{"aud": []string{"account", "https://aura.example/internal/mcp"}}, accepted},
+		{"JWT", signer.Claims{"aud": "HTTPS://Aura.Example/gateway/mcp"}, accepted},
+		{"JWT", signer.Claims{"aud": "https://aura.example/Gateway/MCP"}, "401 its audience"},
 		{"JWT", signer.Claims{"nbf": now + 30, "iat": now + 30}, accepted},
 		{"JWT", signer.Claims{"scope": nil, "azp": "client"}, other},
 		{"JWT", signer.Claims{"at_hash": "x"}, other},

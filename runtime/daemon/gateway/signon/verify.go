@@ -68,6 +68,9 @@ func (p *Provider) verify(ctx context.Context, text, hash string) (*person, erro
 
 // checkStandard checks whom a token is from, for and about, and when it holds.
 func (p *Provider) checkStandard(standard jwt.Claims, issuer string) error {
+	for i, audience := range standard.Audience {
+		standard.Audience[i] = canonical(audience)
+	}
 	expected := jwt.Expected{Issuer: issuer, AnyAudience: p.audiences, Time: time.Now()}
 	err := standard.ValidateWithLeeway(expected, clockSkew)
 	switch {
