@@ -127,6 +127,10 @@ func (s packageService) previewOrFinish(
 	out.Lacking = done.Lacking
 	out.Failures = done.Failures
 	out.Tests = tests
+	stored := slices.Collect(maps.Keys(installation.Secrets))
+	out.Warnings = append(
+		out.Warnings,
+		s.vault(caller, installation.After.Config).warnings(installation.Scope(), stored)...)
 	return out, nil
 }
 
