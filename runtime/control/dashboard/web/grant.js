@@ -33,8 +33,11 @@ async function reviewGrant(name, kind, item) {
   await chooseFile();
   dialog({
     title: `Widen the sandbox of ${name}`,
-    body: [h("p", "muted", "The server chose what to ask for. Grant it only if you expect it to need this."), change],
-    aside: usual.layer !== "personal" && h("label", "row", personal, "Only for me, in this project"),
+    body: [
+      h("p", "muted", "The server chose what to ask for. Grant it only if you expect it to need this."),
+      change,
+      usual.layer !== "personal" && h("label", "acknowledge row", personal, "Only for me, in this project"),
+    ],
     action: {
       label: "Grant",
       async work() {
