@@ -3,6 +3,8 @@ package token
 import (
 	"strings"
 	"testing"
+
+	"aura/runtime/secret"
 )
 
 func FuzzALineKeepsItsTokenAndItsLimits(f *testing.F) {
@@ -10,7 +12,7 @@ func FuzzALineKeepsItsTokenAndItsLimits(f *testing.F) {
 	f.Add("ci expires=2030-01-31T18:00:00+01:00 toolset=")
 	f.Fuzz(func(t *testing.T, terms string) {
 		const token = "0123456789-secret"
-		known, err := parseGiven("tokens", token+" "+terms, "/project")
+		known, err := parseGiven("tokens", token+" "+terms, "/project", secret.NewMasker())
 		if err != nil {
 			if strings.Contains(err.Error(), token) {
 				t.Errorf("the error shows the token: %v", err)
