@@ -87,9 +87,9 @@ func verifyCache(c *invocation) error {
 		}
 	}
 	if damaged > 0 {
-		c.notef("Found differences in %s; run `aura mcp install` to repair.", counted(damaged, "package"))
+		c.notef("The packages of %s differ; run `aura mcp install` to repair them.", counted(damaged, "server"))
 		return exitStatus(exitFailure)
 	}
-	c.notef("Checked %s, and found no difference.", counted(whole, "package"))
+	c.notef("Checked the packages of %s, and found no difference.", counted(whole, "server"))
 	return nil
 }

@@ -48,7 +48,7 @@ func TestAServersFilesOutliveRepairAndUpgrade(t *testing.T) {
 	u := userWith(t, noter("1.0.0"), young)
 	u.Write("aura.jsonc", `{"mcp":{"it":{"use":"npm:noter","version":"^1"}}}`)
 	wantAll(t, printed(t, u, 0, "mcp", "install", "--yes"), "Skipped noter@1.1.0")
-	wantAll(t, printed(t, u, 0, "cache", "verify"), "Checked 1 package")
+	wantAll(t, printed(t, u, 0, "cache", "verify"), "Checked the packages of 1 server")
 	copies, _ := filepath.Glob(filepath.Join(u.Aura, "state/packages/*/node_modules/noter"))
 	if len(copies) != 1 {
 		t.Fatalf("the copies are %v", copies)
