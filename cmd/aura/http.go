@@ -221,7 +221,7 @@ func logProblems(log *slog.Logger, status host.Status, tokens *token.Set) {
 		log.Warn(notice)
 	}
 	if !tokens.Any() {
-		log.Warn("no token exists, so every request will be refused; " +
+		log.Warn("there is no valid token, so every request will be refused; " +
 			"run `aura token create NAME`, or set AURA_TOKENS or AURA_TOKENS_FILE")
 	}
 }
