@@ -58,7 +58,7 @@ func (c *invocation) checkSignOnFlags() error {
 	case c.flags.IsSet("groups-claim") && len(c.list("groups-claim")) == 0:
 		return c.usagef("--groups-claim names nothing")
 	case slices.Contains(c.scopes(), "offline_access"): // as the MCP specification asks
-		return c.usagef("leave offline_access out of --scope: a client asks for it by itself, if it keeps refresh tokens")
+		return c.usagef("leave offline_access out of --scope: a client that needs it asks for it by itself")
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func (s marketplaceService) DescribeEntry(ctx context.Context, caller Caller, in
 		entry *marketplace.Entry
 		err   error
 	)
-	sources, warnings, _ := s.sourcesWithin(ctx, caller, in.Patience)
+	sources, warnings, _ := s.sources(ctx, caller, in.Patience)
 	request, isPackage := store.ParseRequest(in.Name)
 	name, within := store.Split(in.Name)
 	if isPackage {

@@ -105,7 +105,7 @@ func (s marketplaceService) SearchMarketplaces(
 	if kinds := []string{"mcp", "skill", "plugin"}; in.Type != "" && !slices.Contains(kinds, string(in.Type)) {
 		return MarketplaceSearchOutput{}, Errorf(Invalid, "the type must be %s", diag.OneOf(kinds))
 	}
-	sources, warnings, leftOut := s.sourcesWithin(ctx, caller, in.Patience)
+	sources, warnings, leftOut := s.sources(ctx, caller, in.Patience)
 	language := entryLanguage(caller, in.Lang)
 	found := sources.Search(marketplace.Query{
 		Text: strings.TrimSpace(in.Query), Language: language, Kind: in.Type, Limit: cmp.Or(in.Limit, searchLimit),

@@ -44,12 +44,7 @@ type LeftOut struct {
 }
 
 // sources opens what the caller can search. A marketplace that cannot be read is a warning, and hides no other.
-func (s marketplaceService) sources(ctx context.Context, caller Caller) (marketplace.Sources, []string) {
-	sources, warnings, _ := s.sourcesWithin(ctx, caller, Patience{})
-	return sources, warnings
-}
-
-func (s marketplaceService) sourcesWithin(
+func (s marketplaceService) sources(
 	ctx context.Context,
 	caller Caller,
 	patience Patience,

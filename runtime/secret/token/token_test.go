@@ -100,7 +100,8 @@ func TestTokensFile(t *testing.T) {
 			if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 				t.Fatal(err)
 			}
-			k, err := token.ForProject(home.Dirs{State: t.TempDir()}, "/a", home.Env{"AURA_TOKENS_FILE": path}, secret.NewMasker())
+			env := home.Env{"AURA_TOKENS_FILE": path}
+			k, err := token.ForProject(home.Dirs{State: t.TempDir()}, "/a", env, secret.NewMasker())
 			if err != nil {
 				t.Fatal(err)
 			}
