@@ -98,7 +98,11 @@ func (r *replayer) record(test replay.Test) (replay.Expectation, error) {
 	}
 	actual, err := r.Observe(test)
 	if errors.Is(err, replay.ErrUnapproved) {
-		r.c.notef("The call needs approval, and got none. To record its result, approve it or pass --yes.")
+		advice := "approve it or pass --yes"
+		if errors.Is(err, replay.ErrPolicyAsks) {
+			advice = "approve it: the policy asks for a person"
+		}
+		r.c.notef("The call needs approval, and got none. To record its result, %s.", advice)
 		actual, err = replay.Expectation{Decision: config.Ask}, nil
 	}
 	part := r.Machine.Text(r.c.flags.String("contains"))

@@ -23,6 +23,9 @@ import (
 // ErrUnapproved says that the gate asked about a test's call, and got no approval.
 var ErrUnapproved = errors.New("the call needs approval, and did not run")
 
+// ErrPolicyAsks comes with an ErrUnapproved that no allow and no flag would have prevented.
+var ErrPolicyAsks = errors.New("only a person can approve it")
+
 // A Runner makes the calls of tests.
 type Runner struct {
 	Folder  Folder
@@ -74,7 +77,7 @@ func placesOf(snapshot *host.Snapshot, dirs home.Dirs) []Place {
 func (r *Runner) Run(test Test, update bool) Outcome {
 	began := time.Now()
 	outcome, err := r.compare(test, update)
-	if errors.Is(err, ErrUnapproved) {
+	if errors.Is(err, ErrUnapproved) && !errors.Is(err, ErrPolicyAsks) {
 		err = fmt.Errorf(`%w; allow %s under "permissions", or run "aura test --yes"`, err, test.Tool)
 	}
 	if err != nil {
@@ -119,10 +122,18 @@ func (r *Runner) Observe(test Test) (Expectation, error) {
 	if err != nil {
 		return Expectation{}, err
 	}
-	if gate.NeedsApproval(wire.Members(result)) {
-		return Expectation{}, ErrUnapproved
+	if !gate.NeedsApproval(wire.Members(result)) {
+		return Exactly(r.Machine.Result(result)), nil
 	}
-	return Exactly(r.Machine.Result(result)), nil
+	if decision.Policy != "" {
+		return Expectation{}, fmt.Errorf(
+			"%w; the policy at %s asks, so %w",
+			ErrUnapproved,
+			decision.Policy,
+			ErrPolicyAsks,
+		)
+	}
+	return Expectation{}, ErrUnapproved
 }
 
 func (r *Runner) params(test Test) wire.Object {

@@ -14,7 +14,8 @@ func (e *exchange) decide(m *wire.Message) {
 	arguments := m.Body.Get("arguments").Clone()
 	e.spawn(func() {
 		if e.find(nil, t, nil) {
-			e.result(wire.Members(wire.Encode(e.to.Tool.Decide(arguments))))
+			decision := e.to.binding.checkpoint.Decide(e.to.Tool, arguments)
+			e.result(wire.Members(wire.Encode(decision)))
 		}
 	})
 }
