@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -64,10 +65,24 @@ func setPermission(c *invocation, action config.Action) error {
 	}
 	if action == control.Unset {
 		c.notePermissionEdit("Removed "+c.arg(0)+" from", edit)
-	} else {
-		c.notePermissionEdit(fmt.Sprintf("Set %s to %s in", c.arg(0), action), edit)
+		return nil
+	}
+	c.notePermissionEdit(fmt.Sprintf("Set %s to %s in", c.arg(0), action), edit)
+	mayBeOverridden := action != config.Deny && !strings.ContainsAny(c.arg(0), "*?[{")
+	if mayBeOverridden && len(edit.Warnings) == 0 {
+		c.warnOfOverride(c.arg(0), action)
 	}
 	return nil
+}
+
+// warnOfOverride reads a tool's outcome back, since only the gate knows all the names that a rule can match it by.
+func (c *invocation) warnOfOverride(name string, action config.Action) {
+	now, _ := perform(c, c.ops.Permissions.Show, struct{}{}) // the edit is saved, even if this fails
+	for _, tool := range now.Tools {
+		if tool.Name == name && tool.Action != action {
+			c.warnf("the outcome for %s is still %s: %s", name, tool.Action, tool.Rule)
+		}
+	}
 }
 
 func setMode(c *invocation) error {
