@@ -146,8 +146,8 @@ func (p *Policy) DoubtsLocks() string {
 		return "sources"
 	case p.NoCommands:
 		return "commands"
-	case p.Member("npmRegistries") != nil:
-		return "npmRegistries"
+	case p.Member("registries") != nil:
+		return "registries"
 	case p.MinimumAge > 0:
 		return "minimumAge"
 	}
@@ -156,7 +156,7 @@ func (p *Policy) DoubtsLocks() string {
 
 // PackageTerms describes all that the policy asks of a locked package's registry.
 func (p *Policy) PackageTerms() string {
-	return fmt.Sprint(p.MinimumAge, p.DoubtsLocks() != "", p.Member("npmRegistries").Strings())
+	return fmt.Sprint(p.MinimumAge, p.DoubtsLocks() != "", p.HoldsRegistries(), p.Member("registries").Strings())
 }
 
 // Under returns the config as it is under a policy, in place of the one that it was loaded with.

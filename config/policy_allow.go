@@ -179,16 +179,6 @@ func (p *Policy) CheckReach(anywhere bool, reach Reach) error {
 	return nil
 }
 
-// CheckNPMRegistry refuses a registry that "npmRegistries" does not match.
-func (p *Policy) CheckNPMRegistry(registry *url.URL) error {
-	allowed := p.Member("npmRegistries")
-	if allowed == nil || matchURL(allowed.Strings(), registry) {
-		return nil
-	}
-	what := "the npm registry at " + registry.Scheme + "://" + registry.Host
-	return p.Refuse("npmRegistries", what, "name one that it lists in your npm settings")
-}
-
 // Declares reports whether the policy lets users set a variable or an input, whatever it may do.
 func (p *Policy) Declares(name string) bool {
 	return slices.ContainsFunc(p.Variables, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })

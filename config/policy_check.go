@@ -36,7 +36,7 @@ func (l *Layer) checkPolicy() {
 	l.faults = append(l.faults, shared.faults...)
 
 	l.checkGlobs(l.root.Get("sources").Items()...)
-	l.checkGlobs(l.root.Get("npmRegistries").Items()...)
+	l.checkGlobs(l.root.Get("registries").Items()...)
 	l.checkGlobs(l.root.Get("variables").Items()...)
 	l.checkHosts(l.root.Get("network").Items())
 	l.checkOnlyTightens(l.root.Get("permissions"))

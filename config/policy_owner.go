@@ -41,6 +41,17 @@ func (l *Layer) checkOwners() {
 	}
 }
 
+// OnlyRootWrites reports whether a file is there, and is as safe from other users as a policy must be.
+func OnlyRootWrites(file string) bool {
+	for path, height := range guardedPaths(file) {
+		if problem, _ := whoElseWrites(path, height > 1); problem != "" {
+			return false
+		}
+	}
+	_, err := os.Stat(file)
+	return err == nil
+}
+
 // guarded lists the paths whose owner and mode decide whether the policy is sound.
 func (p *Policy) guarded() []string {
 	if p == nil {

@@ -34,6 +34,9 @@ func newManaged(t *testing.T) managed {
 	return managed{r, r.Managed()}
 }
 
+// onLoopback ends a policy that allows the tests' own registries.
+const onLoopback = `"registries": ["http://127.0.0.1:*"]}`
+
 func (m managed) setPolicy(text string) { m.Write(m.policy, text) }
 
 // waitForProblem waits until the status gives a reason why the project's one server does not run.
@@ -195,16 +198,16 @@ func TestAPolicyHoldsALockToItsAgeAndRegistry(t *testing.T) {
 	m.Run("trust", "--yes")
 	call := []string{"call", "db__echo", "text=hi", "--yes"}
 
-	m.setPolicy(`{"minimumAge": "7d"}`)
+	m.setPolicy(`{"minimumAge": "7d", ` + onLoopback)
 	wantText(t, m.Fails("lock"), harness.PolicyFile+":1:2", "younger than 7d")
-	m.setPolicy(`{"minimumAge": "2d"}`)
+	m.setPolicy(`{"minimumAge": "2d", ` + onLoopback)
 	m.Run("lock")
 	m.Run(call...)
-	m.setPolicy(`{"minimumAge": "7d"}`)
+	m.setPolicy(`{"minimumAge": "7d", ` + onLoopback)
 	wantText(t, m.Fails(call...), harness.PolicyFile+":1:2", "younger than 7d")
-	m.setPolicy(`{"npmRegistries": ["https://npm.acme.example"]}`)
+	m.setPolicy(`{"registries": ["https://npm.acme.example"]}`)
 	wantText(t, m.Fails(call...), "does not allow the npm registry at http://127.0.0.1")
-	m.setPolicy(`{"npmRegistries": ["http://127.0.0.1:*"]}`)
+	m.setPolicy(`{"registries": ["http://127.0.0.1:*"]}`)
 	m.Run(call...)
 
 	m.setPolicy(`{"commands": false}`)
@@ -240,4 +243,17 @@ func TestAPolicyFollowsPlaceholdersAndRedirects(t *testing.T) {
 	if reached.Load() > 0 {
 		t.Error("a host outside the policy was reached")
 	}
+}
+
+func TestAdviceFitsAPolicysAsk(t *testing.T) {
+	m := newManaged(t)
+	m.Write("aura.jsonc", `{"mcp": {"db": {"command": ["fixture"], "tools": {"rename": {"echo": "say"}}}}}`)
+	m.Run("trust", "--yes")
+	m.Run("call", "db__say", "text=hi", "--yes", "--save", "hi")
+	m.setPolicy(`{"permissions": {"tools": {"*__echo": "ask"}}}`)
+
+	out, _ := m.Command("permissions", "allow", "db__say").CombinedOutput()
+	wantText(t, string(out), "the outcome for db__say is still ask", "*__echo")
+	out, _ = m.Command("test", "--yes").CombinedOutput()
+	wantText(t, string(out), "the policy at "+harness.PolicyFile+":1 asks, so only a person can approve it\n")
 }

@@ -58,9 +58,9 @@ func TestALockAddsNothingToAnAllowedNPMPackage(t *testing.T) {
 	m.Run("trust", "--yes")
 	m.Run("lock")
 	call := []string{"call", "db__echo", "text=hi", "--yes"}
-	m.setPolicy(`{"minimumAge": "7d"}`)
+	m.setPolicy(`{"minimumAge": "7d", ` + onLoopback)
 	wantText(t, m.Fails(call...), "does not allow helper@1.0.0, for which the registry gives no date")
-	m.setPolicy(`{"sources": ["npm:db"]}`)
+	m.setPolicy(`{"sources": ["npm:db"], ` + onLoopback)
 	m.Run(call...)
 
 	honest := m.read("aura.lock")
@@ -101,10 +101,10 @@ func TestALockAddsNothingToAnAllowedPythonPackage(t *testing.T) {
 
 	m.Write("uv.toml", "exclude-newer-package = { words = false }\n")
 	m.Env = append(m.Env, "UV_CONFIG_FILE="+m.Project+"/uv.toml")
-	m.setPolicy(`{"minimumAge": "7d"}`)
+	m.setPolicy(`{"minimumAge": "7d", ` + onLoopback)
 	wantText(t, m.Fails(call...), "younger than 7d")
 	wantText(t, m.Fails("call", "other__echo", "text=hi", "--yes"), "other, for which the registry gives no date")
-	m.setPolicy(`{"sources": ["pypi:db"], "minimumAge": "2d"}`)
+	m.setPolicy(`{"sources": ["pypi:db"], "minimumAge": "2d", ` + onLoopback)
 	m.Run(call...)
 
 	tree := m.lockedTree("db")
@@ -112,6 +112,11 @@ func TestALockAddsNothingToAnAllowedPythonPackage(t *testing.T) {
 	m.commitTree(tree)
 	wantText(t, m.Fails(call...), `:1:2 does not allow a lock that runs "python"`)
 	tree.Bin = "db"
+	words := tree.Packages["words"]
+	tree.Packages["words"] = store.Package{Version: words.Version, Hashes: tree.Packages["db"].Hashes}
+	m.commitTree(tree)
+	wantText(t, m.Fails(call...), ":1:2 does not allow a lock that has another hash for words@1.0")
+	tree.Packages["words"] = words
 	tree.Packages["other"] = m.lockedTree("other").Packages["other"]
 	m.commitTree(tree)
 	wantText(t, m.Fails(call...), ":1:2 does not allow a lock that adds other")
@@ -120,7 +125,8 @@ func TestALockAddsNothingToAnAllowedPythonPackage(t *testing.T) {
 func TestALockChangesNoModuleOfAnAllowedGoProgram(t *testing.T) {
 	m := newManaged(t)
 	m.UseGo()
-	m.setPolicy(`{"sources": ["go:github.com/modelcontextprotocol/*"], "minimumAge": "1d"}`)
+	m.setPolicy(`{"sources": ["go:github.com/modelcontextprotocol/*"], "minimumAge": "1d",
+		"registries": ["http://*", "https://*", "direct"]}`)
 	m.Write("aura.jsonc", `{"mcp": {"hello":
 		{"use": "go:github.com/modelcontextprotocol/go-sdk/examples/server/hello", "version": "1.9.0"}}}`)
 	m.Run("trust", "--yes")

@@ -29,6 +29,9 @@ func (g goModules) run(ctx context.Context, work string, args ...string) (string
 	env["GOWORK"] = "off"
 	env["GO111MODULE"] = "on"
 	env["GOFLAGS"] = "-buildvcs=false" // an empty value would let `go env -w` decide
+	if strings.HasPrefix(env["GOMODCACHE"], work) {
+		env["GOFLAGS"] += " -modcacherw" // or the folder could not be removed
+	}
 	delete(env, "GOOS")
 	delete(env, "GOARCH")
 	goCommand := tool{name: "go", env: env, remedy: "Go servers are built with it: get it from https://go.dev/dl"}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"aura/config"
 	"aura/config/fsys"
 	"aura/config/fsys/textfile"
 	"aura/config/home"
@@ -23,6 +24,15 @@ type settings struct {
 // readSettings reads what npm does, but for a project's file. Each source yields to the one before it:
 // the environment, the user's file, the global file, and the file that came with npm.
 func readSettings(env home.Env) settings {
+	return readSettingsIf(env, func(string) bool { return true })
+}
+
+// readSystemSettings reads what npm would with no user: a global file that only root writes, and npm's own.
+func readSystemSettings(env home.Env) settings {
+	return readSettingsIf(home.Env{"PATH": env["PATH"]}, config.OnlyRootWrites)
+}
+
+func readSettingsIf(env home.Env, globalCounts func(file string) bool) settings {
 	s := settings{values: map[string]string{}, env: userSettings(env)}
 	const prefix = "npm_config_"
 	for name, value := range s.env {
@@ -48,9 +58,18 @@ func readSettings(env home.Env) settings {
 		installedIn = filepath.Join(fsys.Resolve(node[0]), "..", "..")
 	}
 	root := s.path("prefix", cmp.Or(builtin.values["prefix"], s.env["PREFIX"], installedIn))
-	s.addFile(s.path("globalconfig", cmp.Or(builtin.values["globalconfig"], filepath.Join(root, "etc", "npmrc"))))
+	global := s.path("globalconfig", cmp.Or(builtin.values["globalconfig"], filepath.Join(root, "etc", "npmrc")))
+	if globalCounts(global) {
+		s.addFile(global)
+	}
 	s.add(builtin.values)
 	return s
+}
+
+// registryOf returns the address that the settings give for a package, or "".
+func (s settings) registryOf(name string) string {
+	scope, _, _ := strings.Cut(name, "/")
+	return cmp.Or(s.values[scope+":registry"], s.values["registry"])
 }
 
 // path returns a setting that names a file.

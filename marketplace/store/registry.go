@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,8 +42,7 @@ type registries struct {
 
 // registryOf returns the registry of a package's scope, or else the default one.
 func (r *registries) registryOf(name string) (*url.URL, error) {
-	scope, _, _ := strings.Cut(name, "/")
-	address := cmp.Or(r.settings.values[scope+":registry"], r.settings.values["registry"])
+	address := r.settings.registryOf(name)
 	if address == "" {
 		return r.public()
 	}

@@ -8,6 +8,8 @@ import (
 	"path"
 	"strings"
 	"time"
+
+	"aura/config"
 )
 
 // The sources of packages. npm's is the empty one, as the first locks have it.
@@ -26,6 +28,8 @@ type source interface {
 	// newest returns the version that resolve would pick.
 	newest(ctx context.Context, work string, request Request) (string, error)
 	resolve(ctx context.Context, work string, request Request) (*Tree, error)
+	// checkRegistries refuses the user's settings if they take one of the named packages from where a policy forbids.
+	checkRegistries(ctx context.Context, work string, names []string, policy *config.Policy) error
 	// checkClaims returns a claimError if the tree holds what its registry does not say that the request needs.
 	checkClaims(ctx context.Context, work string, request Request, tree *Tree) error
 	// checkAge returns ErrTooYoung if the tree holds a release from after request.Before.

@@ -23,10 +23,15 @@ func (s *Store) Vet(ctx context.Context, request Request, tree *Tree, policy *co
 		return nil
 	}
 	passed := filepath.Join(s.vetted, fsys.ShortDigest(tree.Key()+request.Bin+" "+request.With+policy.PackageTerms()))
-	if _, err := os.Stat(passed); err == nil {
+	hasPassed := isThere(passed)
+	if hasPassed && isThere(filepath.Join(s.dir, tree.Key())) {
 		return nil
 	}
 	if err := tree.Check(); err != nil {
+		return err
+	}
+	// This holds for each install too, since what builds a source package has no hash in the lock.
+	if err := s.checkRegistries(ctx, request, tree.names(), policy); err != nil || hasPassed {
 		return err
 	}
 	defer s.during("Checking "+tree.String()+" against the policy", nil)()
@@ -51,6 +56,10 @@ type claimError string
 func (e claimError) Error() string { return "a lock that " + string(e) }
 
 func unneeded(name string) error { return claimError("adds " + name + " to what its package needs") }
+
+func otherHash(release string) error {
+	return claimError("has another hash for " + release + " than the registry")
+}
 
 func otherProgram(bin string) error {
 	return claimError(fmt.Sprintf("runs %q in place of its package's program", bin))
@@ -92,6 +101,9 @@ func RefuseYoung(policy *config.Policy, release string) error {
 
 func (s *Store) vetOther(ctx context.Context, request Request, tree *Tree, policy *config.Policy) error {
 	return s.ask(ctx, request, func(from source, work string) error {
+		if request.Source == Go && policy.HoldsRegistries() {
+			from = goModules{s}.withEmptyCache(work)
+		}
 		// This goes first, since finding the age of a source package may build it.
 		if err := from.checkClaims(ctx, work, request, tree); err != nil || policy.MinimumAge == 0 {
 			return err
@@ -124,18 +136,25 @@ func (p pypi) checkClaims(ctx context.Context, work string, request Request, tre
 		return p.unwritable(err)
 	}
 	python := r.pythons[0]
-	needed, _, err := r.compile(ctx, r.wanted(tree.Version), "--python-version", python, "--constraint", "pins.in")
+	options := []string{"--python-version", python, "--constraint", "pins.in", "--generate-hashes"}
+	needed, _, err := r.compile(ctx, r.wanted(tree.Version), options...)
 	if err != nil {
 		return err
 	}
-	names := map[string]bool{}
-	for key := range needed {
+	hashes := map[string][]string{}
+	for key, release := range needed {
 		name, _ := Split(key)
-		names[name] = true
+		hashes[name] = append(hashes[name], release.Hashes...)
 	}
 	for _, key := range slices.Sorted(maps.Keys(tree.Packages)) {
-		if name, _ := Split(key); !names[name] {
+		name, _ := Split(key)
+		published, isNeeded := hashes[name]
+		if !isNeeded {
 			return unneeded(name)
+		}
+		locked := tree.Packages[key]
+		if slices.ContainsFunc(locked.Hashes, func(hash string) bool { return !slices.Contains(published, hash) }) {
+			return otherHash(name + "@" + locked.Version)
 		}
 	}
 	bin, err := r.pickProgram(ctx, tree.Version, python)

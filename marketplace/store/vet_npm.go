@@ -18,18 +18,6 @@ import (
 	"aura/config"
 )
 
-// CheckRegistry refuses an npm package whose registry, by the user's settings, is not one of the policy's.
-func (s *Store) CheckRegistry(name string, policy *config.Policy) error {
-	if policy.Member("npmRegistries") == nil {
-		return nil
-	}
-	registry, err := s.registries().registryOf(name)
-	if err != nil {
-		return err
-	}
-	return policy.CheckNPMRegistry(registry)
-}
-
 // npmRelease is what a registry says of one version.
 type npmRelease struct {
 	Dependencies         map[string]string `json:"dependencies"`
@@ -137,16 +125,13 @@ func (t *Tree) neededBy(releases map[string]npmRelease) map[string]bool {
 }
 
 func (s *Store) vetRelease(ctx context.Context, name string, p Package, policy *config.Policy) (npmRelease, error) {
-	if err := s.CheckRegistry(name, policy); err != nil {
-		return npmRelease{}, err
-	}
 	release, err := s.lookUpRelease(ctx, name, p.Version)
 	if err != nil {
 		return release, err
 	}
 	label := name + "@" + p.Version
 	if release.Dist.Integrity != "" && release.Dist.Integrity != p.Integrity {
-		return release, claimError("has another hash for " + label + " than the registry")
+		return release, otherHash(label)
 	}
 	if policy.MinimumAge == 0 {
 		return release, nil

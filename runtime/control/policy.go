@@ -71,7 +71,7 @@ func (s policyService) Policy(context.Context, Caller, struct{}) (PolicyTerms, e
 	terms.InForce = true
 	terms.Broken = current.Broken()
 	terms.Diagnostics = current.Diagnostics
-	names := []string{"sources", "npmRegistries", "commands", "variables", "sandbox", "network", "mode", "minimumAge"}
+	names := []string{"sources", "registries", "commands", "variables", "sandbox", "network", "mode", "minimumAge"}
 	for _, name := range names {
 		member := current.Member(name)
 		if member == nil {

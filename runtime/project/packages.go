@@ -84,10 +84,8 @@ func (p *Project) cutoff(exact bool) time.Time {
 // resolveTree finds a package's tree, and holds it to the policy.
 func (p *Project) resolveTree(ctx context.Context, packages *store.Store, request store.Request) (*store.Tree, error) {
 	policy := p.Config.Policy
-	if request.Source == "" {
-		if err := packages.CheckRegistry(request.Name, policy); err != nil {
-			return nil, err
-		}
+	if err := packages.CheckRegistry(ctx, request, policy); err != nil {
+		return nil, err
 	}
 	tree, err := packages.Resolve(ctx, request)
 	byPolicy := policy != nil && policy.MinimumAge > 0 &&

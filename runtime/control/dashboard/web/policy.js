@@ -10,7 +10,7 @@ import { badge, facts, notice, problem } from "./parts.js";
 /** @type {Record<string, string>} */
 const titles = {
   sources: "Servers come only from",
-  npmRegistries: "npm registries",
+  registries: "Packages come only from",
   commands: "Hand-written commands",
   variables: "Variables that may be set",
   sandbox: "Sandbox",
