@@ -39,7 +39,11 @@ const (
 	Recent                     // also when the copy is old; if that fails, the copy serves
 	Brief                      // as Recent, but a server that falls silent is given up within seconds
 	Refresh                    // always
+	Attempt                    // always, but given up as by Brief; the copy then serves
 )
+
+// impatient reports whether a server that falls silent is given up within seconds.
+func (f Freshness) impatient() bool { return f == Brief || f == Attempt }
 
 // Loader opens marketplaces for one caller.
 type Loader struct {
@@ -108,12 +112,12 @@ func (l Loader) openURL(ctx context.Context, name, address string, freshness Fre
 	}
 	download := func() ([]byte, error) {
 		fetcher := client
-		if freshness == Brief {
+		if freshness.impatient() {
 			fetcher = l.newImpatientClient()
 			defer fetcher.CloseIdleConnections()
 		}
 		data, err := fetch(ctx, fetcher, target)
-		if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() && freshness == Brief {
+		if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() && freshness.impatient() {
 			return nil, ErrSlow
 		}
 		if err != nil {
@@ -139,7 +143,7 @@ func (c cachedCopy) open(ctx context.Context, freshness Freshness) (*Source, err
 		var err error
 		cached, err = c.read()
 		freshEnough := err == nil && (freshness == IfMissing || time.Since(cached.Fetched) < c.maxAge)
-		if freshness == Offline || freshEnough {
+		if freshness == Offline || freshEnough && freshness != Attempt {
 			return cached, err
 		}
 	}

@@ -62,6 +62,26 @@ func (f Files) Sources(
 	return resolver.Sources(r.input(ctx))
 }
 
+// Bystanders returns the Options.Bystander for an update of some servers.
+// It is nil if one of them has no pin yet, and so may come from any marketplace.
+func (p *Project) Bystanders(picks func(g *resolver.Group, name string) bool) func(string) bool {
+	for name, origin := range p.Result.Origins {
+		isBuiltin := origin.Choice != nil && origin.Builtin
+		if picks(origin.Group, name) && !isBuiltin && origin.Group.Lock.Pins[name] == nil {
+			return nil
+		}
+	}
+	needed := map[string]bool{}
+	for _, group := range p.Result.Groups {
+		for name, pin := range group.Lock.Pins {
+			if picks(group, name) {
+				needed[pin.Marketplace] = true
+			}
+		}
+	}
+	return func(name string) bool { return !needed[name] }
+}
+
 // openMarketplace opens one marketplace for the resolver. One that is not trusted is never fetched, and its address
 // is given no secret or file.
 func (r *reader) openMarketplace(
@@ -74,6 +94,9 @@ func (r *reader) openMarketplace(
 		return nil, resolver.ErrUntrusted
 	}
 	freshness := r.freshness
+	if isBystander := r.options.Bystander; isBystander != nil && isBystander(name) {
+		freshness = marketplace.Attempt
+	}
 	if !trusted {
 		freshness = marketplace.Offline
 	}

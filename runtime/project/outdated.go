@@ -30,8 +30,17 @@ type Versions struct {
 
 // Outdated lists the pins that have a newer release, have been yanked, or could not be looked up.
 func Outdated(ctx context.Context, request Request) ([]Versions, error) {
-	p, err := loadPlan(ctx, request, ToUpdate)
+	files, err := Read(request)
 	if err != nil {
+		return nil, err
+	}
+	pinned := files.Resolve(ctx, ToServe, Options{})
+	if err := pinned.Err(); err != nil {
+		return nil, err
+	}
+	everyPin := func(group *resolver.Group, name string) bool { return group.Lock.Pins[name] != nil }
+	p := files.Resolve(ctx, ToUpdate, Options{Bystander: pinned.Bystanders(everyPin)})
+	if err := p.Err(); err != nil {
 		return nil, err
 	}
 	var rows []Versions

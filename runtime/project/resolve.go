@@ -56,6 +56,8 @@ type Options struct {
 	Sources SourceCache                               // shared by the resolutions of one command
 
 	TooYoung func(*marketplace.Manifest) bool // as in resolver.Input
+	// Bystander picks the marketplaces that an update has no pin from. One of those that falls silent is given up.
+	Bystander func(name string) bool
 }
 
 // Resolve makes the plan. Files with errors give a project that has none.

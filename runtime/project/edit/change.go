@@ -32,6 +32,8 @@ type Change struct {
 	// Renew picks pins to make again.
 	Pin, Renew func(g *resolver.Group, name string) bool
 
+	bystander func(marketplace string) bool // as in project.Options
+
 	firstUse bool // no user asked for it: it pins only trusted servers, and moves or drops no pin
 	relock   bool // it is `aura lock`, which checks every marketplace, merges conflicts, and pins all that it can
 }

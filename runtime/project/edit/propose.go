@@ -84,6 +84,7 @@ func propose(ctx context.Context, request project.Request, change Change, c *cac
 
 	purpose := change.purpose(edited.Config)
 	options := project.Options{Sources: c.sources, Node: c.node, Locks: map[string][]byte{}}
+	options.Bystander = change.bystander
 	options.TooYoung = func(m *marketplace.Manifest) bool { return m.Package != nil && c.young[*m.Package] }
 	if change.relock {
 		p.merged = mergeLocks(ctx, current.Config)

@@ -46,7 +46,7 @@ func Update(ctx context.Context, request project.Request, order UpdateOrder) (*I
 		return inScope(p.Config, scope, group)
 	}
 	c := newCache(ctx, request)
-	change := Change{Scope: scope, Shown: true, Pin: picks, Renew: picks}
+	change := Change{Scope: scope, Shown: true, Pin: picks, Renew: picks, bystander: p.Bystanders(picks)}
 	proposal, err := propose(ctx, request, change, c)
 	if missing, ok := errors.AsType[*InputsError](err); ok && len(order.Inputs) > 0 {
 		in := &installer{Files: p.Files, order: Order{Inputs: order.Inputs}, secrets: map[string]secret.Value{}}
@@ -93,6 +93,7 @@ func (in *installer) updateWithInputs(
 	change := in.change()
 	change.Pin = update.Pin
 	change.Renew = update.Renew
+	change.bystander = update.bystander
 	proposal, err := propose(ctx, in.Request, change, c)
 	if err != nil {
 		return nil, err
