@@ -123,13 +123,21 @@ type Values struct {
 // MissingError names a placeholder that has no value.
 type MissingError struct{ Placeholder Placeholder }
 
+// Advice is the end of the message that is for a terminal.
+func (e *MissingError) Advice() string {
+	if e.Placeholder.Source != FromSecret {
+		return ""
+	}
+	return ": run `aura secret set " + e.Placeholder.Name + "`"
+}
+
 func (e *MissingError) Error() string {
 	p := e.Placeholder
 	switch p.Source {
 	case FromEnv:
 		return fmt.Sprintf("%s has no value: set the variable %s", p, p.Name)
 	case FromSecret:
-		return fmt.Sprintf("%s has no value: run `aura secret set %s`", p, p.Name)
+		return fmt.Sprintf("%s has no value%s", p, e.Advice())
 	case FromProgram:
 		return fmt.Sprintf("%s has no value: install one of these programs, or put it on PATH", p)
 	case FromProject:

@@ -211,7 +211,7 @@ func (f policyFile) applyUntrusted(effect *config.Permissions, stated, latest Po
 
 // restore makes a rule of one that was accepted, and that the file has dropped.
 func (f policyFile) restore(grant RuleGrant) config.Rule {
-	const note = "(the file no longer has this rule; `aura trust` accepts its removal)"
+	const note = "(the file no longer has this rule; it holds until you trust its removal)"
 	rule := config.Rule{
 		At:     config.Position{File: f.path, Line: 1, Column: 1},
 		Scope:  f.scope,

@@ -25,3 +25,10 @@ type Obstacle struct {
 }
 
 func (o *Obstacle) Error() string { return o.Fact + "; " + o.Advice }
+
+// Advised is an error whose message may end in a command, for something that a page has a control for.
+type Advised interface {
+	error
+	// Advice returns that end of the message, with its punctuation. It is empty if there is none.
+	Advice() string
+}

@@ -28,6 +28,8 @@ type Caller struct {
 	Confined bool
 	// Unattended is set where nobody can run `aura approve`, so that what needs a person is refused at once.
 	Unattended bool
+	// OnPage is set for the dashboard, which has a control wherever a terminal is told to run a command.
+	OnPage bool
 }
 
 // User is the person who owns this installation, at the CLI or the dashboard.

@@ -216,7 +216,7 @@ func (s packageService) startOnce(
 	snapshot := s.Host.Up(waiting, caller.Dir, caller.Env, names...)
 	stopReports()
 	failures = map[string]string{}
-	for _, server := range s.Host.StatusOf(snapshot).Servers {
+	for _, server := range s.statusOf(caller, snapshot).Servers {
 		if !slices.Contains(names, server.Name) {
 			continue
 		}

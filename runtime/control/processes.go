@@ -92,6 +92,11 @@ func (s *Service) statusOf(caller Caller, snapshot *host.Snapshot) Status {
 	status := Status{s.Host.StatusOf(snapshot), s.Daemon}
 	status.Diagnostics = s.shownTo(caller, status.Diagnostics, "")
 	narrowStatus(caller, snapshot.Plan, &status.Status)
+	if caller.OnPage {
+		for i := range status.Servers {
+			status.Servers[i].DropAdvice()
+		}
+	}
 	return status
 }
 

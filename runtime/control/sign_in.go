@@ -48,6 +48,7 @@ func (s dashboardService) DashboardLink(_ context.Context, caller Caller, _ stru
 		return Link{}, fmt.Errorf("the daemon cannot serve the dashboard: %s", s.Daemon.Problem)
 	}
 	caller.Name = "dashboard"
+	caller.OnPage = true
 	code := s.passes.issue(caller, false, linkLife)
 	// A fragment is sent to no server, so the code is in no log.
 	return Link{s.Daemon.URL + "/#code=" + code}, nil

@@ -83,7 +83,10 @@ func (s *Service) reportSlowStarts(ctx context.Context, caller Caller) (stop fun
 
 // unanswered describes a server that is still starting when an install stops waiting for it.
 func (s *Service) unanswered(ctx context.Context, caller Caller, name string) string {
-	lines := []string{fmt.Sprintf("it gave no answer in %s; `aura up` waits longer", firstStartWait)}
+	lines := []string{fmt.Sprintf("it gave no answer in %s", firstStartWait)}
+	if !caller.OnPage {
+		lines[0] += "; `aura up` waits longer"
+	}
 	lastLines := LogsInput{Server: name, Lines: startReportLines}
 	logs, _ := processService{s}.Logs(ctx, caller, lastLines) // there may be none
 	for _, line := range logs.Lines {

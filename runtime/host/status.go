@@ -49,7 +49,30 @@ type Server struct {
 	Refused    []Refusal        `json:"refused,omitzero"` // Warnings or Problem has each in words
 	Login      Login            `json:"login,omitzero"`
 	Forbidden  *Forbidden       `json:"forbidden,omitzero"` // set when the policy is why it does not run
+	Secret     string           `json:"secret,omitzero"`    // the name of one that it cannot start without
+
+	advice []string // the ends of its messages that are for a terminal
 }
+
+// DropAdvice takes the commands out of the messages, where a page has a control that does the same.
+func (s *Server) DropAdvice() {
+	s.Warnings = slices.Clone(s.Warnings)
+	for _, advice := range s.advice {
+		s.Problem = strings.ReplaceAll(s.Problem, advice, "")
+		for i, warning := range s.Warnings {
+			s.Warnings[i] = strings.ReplaceAll(warning, advice, "")
+		}
+	}
+}
+
+func (s *Server) noteAdvice(err error) {
+	if advised, ok := errors.AsType[diag.Advised](err); ok {
+		s.advice = append(s.advice, advised.Advice())
+	}
+}
+
+// reviewAdvice ends the messages about what waits for trust.
+const reviewAdvice = "; review it with `aura trust`"
 
 // Login is how a remote server's OAuth login stands. It is empty if there is none, and none has been asked for.
 type Login string
@@ -114,13 +137,17 @@ func (h *Host) StatusOf(s *Snapshot) Status {
 	processes := h.processesByName()
 	for _, server := range s.Plan.Servers {
 		one := h.serverStatus(s, server, processes[server.Name])
-		if one.State == supervisor.Idle && slices.Contains(heldServers, server.Name) {
+		// Each attempt to start a held server ends in the same hold, and is no change of its state.
+		notRunning := one.State == supervisor.Idle || one.State == supervisor.Starting
+		if notRunning && slices.Contains(heldServers, server.Name) {
+			one.State = supervisor.Idle
 			held := supervisor.Held{Commits: unknownCommits}
 			one.Warnings = append(one.Warnings, held.Error())
+			one.noteAdvice(&held)
 		}
 		for _, change := range changes {
 			if change.Server == server.Name {
-				const withheld = "its tool %q has changed, and is withheld; review it with `aura trust`"
+				const withheld = "its tool %q has changed, and is withheld" + reviewAdvice
 				one.Warnings = append(one.Warnings, fmt.Sprintf(withheld, change.Tool))
 			}
 		}
@@ -149,6 +176,7 @@ func (h *Host) serverStatus(s *Snapshot, server *resolver.Server, processes []su
 		Version:    server.Release,
 		Scope:      server.Scope,
 		Unconfined: server.Unconfined() || len(server.Command) > 0 && s.Plan.SandboxOff,
+		advice:     []string{reviewAdvice},
 	}
 	switch server.Standing {
 	case resolver.Disabled:
@@ -229,6 +257,7 @@ func (s *Server) addRefusals(refusals []Refusal) {
 func (s *Server) addFailure(err error) {
 	if s.State != supervisor.Idle {
 		s.Warnings = append(s.Warnings, "it does not start for every caller: "+err.Error())
+		s.noteAdvice(err)
 		return
 	}
 	s.State = supervisor.Failed
@@ -238,6 +267,11 @@ func (s *Server) addFailure(err error) {
 // addProblem says why the server cannot be used, in words and, for the causes that have one, in a field.
 func (s *Server) addProblem(err error) {
 	s.Problem = err.Error()
+	s.noteAdvice(err)
+	missing, lacks := errors.AsType[*config.MissingError](err)
+	if lacks && missing.Placeholder.Source == config.FromSecret {
+		s.Secret = missing.Placeholder.Name
+	}
 	if _, needed := errors.AsType[*oauth.LoginError](err); needed {
 		s.Login = LoginNeeded
 	}

@@ -17,10 +17,14 @@ type Held struct {
 func (h *Held) Error() string {
 	return fmt.Sprintf(
 		"it waits, since commit %.12s brings code that was not made here and is not on the default branch; "+
-			"the first call asks, or run `aura trust`",
+			"the first call asks%s",
 		h.Commits[0],
+		h.Advice(),
 	)
 }
+
+// Advice is the end of the message that is for a terminal.
+func (*Held) Advice() string { return ", or run `aura trust`" }
 
 // hold ends a run whose server may not start yet.
 func (r *run) hold(why *Held) {

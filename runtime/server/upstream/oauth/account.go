@@ -31,8 +31,11 @@ func (e *LoginError) Error() string {
 	if len(e.Scopes) > 0 {
 		need = fmt.Sprintf("a login that allows %.200q", strings.Join(e.Scopes, " "))
 	}
-	return fmt.Sprintf("it needs %s; run `aura mcp login %s`", need, e.Server)
+	return "it needs " + need + e.Advice()
 }
+
+// Advice is the end of the message that is for a terminal.
+func (e *LoginError) Advice() string { return "; run `aura mcp login " + e.Server + "`" }
 
 // Account is the login of one server. It is safe for concurrent use.
 type Account struct {
