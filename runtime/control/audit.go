@@ -19,6 +19,7 @@ const (
 type AuditOps struct {
 	Query   Op[AuditInput, AuditOutput]
 	Metrics Op[MetricsInput, MetricsOutput]
+	End     Op[struct{}, AuditEnd]
 	// Filter is for a command that streams the records itself, since they may not fit in one result.
 	Filter Op[AuditScope, audit.Filter]
 }
@@ -41,6 +42,12 @@ func (s auditService) operations(t *Table) AuditOps {
 			Toolset:  "core",
 			Needs:    Read,
 			Narrows:  true,
+			ReadOnly: true,
+		}),
+		End: add(t, s.AuditEnd, Operation{
+			Name:     "audit_end",
+			Summary:  "Tell where the audit ends, which shows whether it has grown without reading it.",
+			Needs:    Owner,
 			ReadOnly: true,
 		}),
 		Filter: cliOnly(s.AuditFilter, Here),
@@ -168,4 +175,15 @@ func (s auditService) Audit(ctx context.Context, caller Caller, in AuditInput) (
 		}
 	}
 	return out, nil
+}
+
+// AuditEnd differs from an earlier one if a call of any project has begun or ended since.
+type AuditEnd struct {
+	End string `json:"end"`
+}
+
+// AuditEnd returns where the audit ends.
+func (s auditService) AuditEnd(context.Context, Caller, struct{}) (AuditEnd, error) {
+	end, err := audit.End(audit.Dir(s.Dirs))
+	return AuditEnd{end.String()}, err
 }

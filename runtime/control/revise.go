@@ -5,10 +5,13 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aura/config"
+	"aura/marketplace"
 	"aura/resolver"
+	"aura/runtime/project"
 	"aura/runtime/project/edit"
 	"aura/runtime/wire"
 )
@@ -58,11 +61,10 @@ func (s serverService) ServerEntries(_ context.Context, caller Caller, in Entrie
 
 // ReviseInput is an entry as it should be.
 type ReviseInput struct {
-	Name         string         `json:"name" jsonschema:"The server."`
-	File         string         `json:"file" jsonschema:"The entry's file, as server_entries gave it."`
-	Digest       string         `json:"digest" jsonschema:"The entry's digest. The edit is refused if the entry has changed since."`
-	Definition   jsontext.Value `json:"definition" jsonschema:"The whole entry. A mask stands for its secret, and a secret that is written out goes to the store."`
-	SecretInputs []string       `json:"secretInputs,omitzero" jsonschema:"The inputs whose new values go to the store, whatever they look like."`
+	Name       string         `json:"name" jsonschema:"The server."`
+	File       string         `json:"file" jsonschema:"The entry's file, as server_entries gave it."`
+	Digest     string         `json:"digest" jsonschema:"The entry's digest. The edit is refused if the entry has changed since."`
+	Definition jsontext.Value `json:"definition" jsonschema:"The whole entry. A mask stands for its secret, and a secret that is written out goes to the store."`
 }
 
 // ReviseServer changes one file's entry, and tries the server out. It stays trusted if it was, unless it moves to
@@ -78,6 +80,7 @@ func (s serverService) ReviseServer(ctx context.Context, caller Caller, in Revis
 	}
 	vault := s.vault(caller, c)
 	keeper := vault.keeper(layer.Scope)
+	secretInputs := s.secretInputs(ctx, caller, in)
 	revise := func(e *config.Editor) error {
 		entry := e.Root().Get("mcp", in.Name)
 		if entry == nil || resolver.Digest(string(entry.JSON())) != in.Digest {
@@ -87,7 +90,7 @@ func (s serverService) ReviseServer(ctx context.Context, caller Caller, in Revis
 		if err != nil {
 			return err
 		}
-		revision := config.Revision{Definition: in.Definition, SecretInputs: in.SecretInputs}
+		revision := config.Revision{Definition: in.Definition, SecretInputs: secretInputs}
 		if err := e.ReviseServer(shown, revision, keeper); err != nil {
 			return Errorf(Invalid, "%w", err)
 		}
@@ -106,6 +109,35 @@ func (s serverService) ReviseServer(ctx context.Context, caller Caller, in Revis
 	out.Secrets = slices.Sorted(maps.Keys(keeper.Taken))
 	out.Warnings = append(out.Warnings, vault.warnings(layer.Scope, out.Secrets)...)
 	return s.tryOut(ctx, caller, out), nil
+}
+
+// secretInputs names the inputs of an entry that may be secrets: all but those that the pinned manifest says are not.
+func (s serverService) secretInputs(ctx context.Context, caller Caller, in ReviseInput) []string {
+	var entry struct {
+		Inputs map[string]jsontext.Value `json:"inputs"`
+	}
+	if err := json.Unmarshal(in.Definition, &entry); err != nil || len(entry.Inputs) == 0 {
+		return nil // the edit reports a malformed entry
+	}
+	for _, input := range s.pinnedInputs(ctx, caller, in.Name) {
+		if !input.Secret {
+			delete(entry.Inputs, input.Name)
+		}
+	}
+	return slices.Sorted(maps.Keys(entry.Inputs))
+}
+
+// pinnedInputs returns what a server's release declares, or nil if that is not known.
+func (s serverService) pinnedInputs(ctx context.Context, caller Caller, name string) []marketplace.Input {
+	p, err := project.Load(ctx, s.request(caller))
+	if err != nil || p.Result == nil {
+		return nil
+	}
+	origin := p.Result.Origins[name]
+	if origin.Choice == nil || origin.Pin == nil {
+		return nil
+	}
+	return origin.Pin.Manifest.Inputs
 }
 
 // movesPin reports whether two entries ask for different releases.

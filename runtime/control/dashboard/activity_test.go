@@ -54,6 +54,15 @@ func TestActivityFindsAnyCall(t *testing.T) {
 	b.see(".figures div", "Calls20,003")
 	b.picture("activity-many")
 
+	// While the audit does not grow, it is not read again.
+	asked := func(operation string) string {
+		return fmt.Sprintf(`performance.getEntriesByName(location.origin + "/api/v1/%s").length`, operation)
+	}
+	b.seeRows(100)
+	b.until(`(performance.clearResourceTimings(), true)`)
+	b.until(asked("audit_end") + " > 1")
+	b.until(asked("metrics") + " + " + asked("audit") + " === 0")
+
 	// A figure leads to its calls, and the address keeps the filter.
 	b.click(".figures a[data-key=Errors]", "1")
 	b.see(".records tr", "db__rare")

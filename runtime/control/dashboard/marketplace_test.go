@@ -53,19 +53,6 @@ func (b *tab) openEntry(name string) {
 	b.click(".entry .link", "Team "+name)
 }
 
-// pictureEachWay checks that the page fits a phone, and takes a picture wide and narrow, in the light and in the dark.
-func (b *tab) pictureEachWay(name string) {
-	b.t.Helper()
-	b.fits(name)
-	for _, width := range []int64{375, 1280} {
-		b.do(chromedp.EmulateViewport(width, 800))
-		for _, theme := range []string{"dark", "light"} {
-			b.until(fmt.Sprintf("document.documentElement.dataset.theme = %q", theme))
-			b.picture(fmt.Sprintf("%s-%d-%s", name, width, theme))
-		}
-	}
-}
-
 const (
 	firstVersion = `{"version": "1.0.0"}`
 	takesRegion  = `"install": {"env": {"REGION": "[REGION]"}}, "auth": {"fields": [{"name": "REGION", "required": true}]}`
@@ -112,6 +99,8 @@ func TestInstallsTellTheTruthAndHaveNoDeadEnds(t *testing.T) {
 
 	b.openEntry("bundle")
 	b.click("dialog footer button", "Review install")
+	b.see("dialog h2", "Inputs for bundle")
+	b.everyLook("plugin-inputs")
 	b.fill("[name=REGION]", "north"+kb.Enter)
 	install("bundle")
 	b.see(".toasts .good", "Installed bundle")
@@ -120,7 +109,7 @@ func TestInstallsTellTheTruthAndHaveNoDeadEnds(t *testing.T) {
 	b.see("dialog a[href='https://keys.example/new']", "keys.example")
 	b.gone("dialog a", "plain.example")
 	b.see("dialog", "KEYED_KEY is already stored")
-	b.pictureEachWay("entry-inputs")
+	b.everyLook("entry-inputs")
 	b.click("dialog footer button", "Review install")
 	install("keyed")
 	b.see(".toasts .good", "Installed keyed")
@@ -163,7 +152,7 @@ func TestUpdatesAskTestAndLeaveTheirRange(t *testing.T) {
 	)
 	b := openMarketplace(t, user)
 	b.see(".notice", "2.0.0 is outside its range")
-	b.pictureEachWay("updates")
+	b.everyLook("updates")
 
 	b.click("[aria-label='Update regional']", "")
 	b.fill("[name=REGION]", "north"+kb.Enter)
@@ -173,7 +162,7 @@ func TestUpdatesAskTestAndLeaveTheirRange(t *testing.T) {
 
 	b.click("[aria-label='Update keyed']", "")
 	b.see("dialog a", "keys.example")
-	b.pictureEachWay("update")
+	b.everyLook("update")
 	b.fill("[name=KEY]", "a-new-key"+kb.Enter)
 	b.see(".toasts .good", "Updated keyed to 1.1.0 (1 saved test passed)")
 	if listed := user.Run("secret", "list"); !strings.Contains(listed, "KEY") {
@@ -185,7 +174,7 @@ func TestUpdatesAskTestAndLeaveTheirRange(t *testing.T) {
 	b.click("dialog footer button", "Update")
 	b.see("dialog h2", "tested was not updated")
 	b.see("dialog .diff", "seven")
-	b.pictureEachWay("tests")
+	b.everyLook("tests")
 	if fileHas(t, user, "aura.lock") != locked {
 		t.Error("an update that fails its tests has moved the pin")
 	}
@@ -299,7 +288,7 @@ func TestBrowsingGoesOnBesideAMarketplaceThatHangs(t *testing.T) {
 	b := openMarketplace(t, user)
 	b.see(".notice", "far has not answered yet")
 	b.see(".entry", "airtable")
-	b.pictureEachWay("categories")
+	b.everyLook("categories")
 	b.click(".categories a", "Database")
 	b.gone(".entry", "brave")
 	b.fill("[type=search]", "postgres")
@@ -316,7 +305,7 @@ func TestBrowsingGoesOnBesideAMarketplaceThatHangs(t *testing.T) {
 	for _, fact := range []string{"api.tavily.com", "tokens of a model's context", "It took a call", "not been scanned"} {
 		b.see("dialog dd", fact)
 	}
-	b.pictureEachWay("entry")
+	b.everyLook("entry")
 	b.keys(kb.Escape)
 
 	b.until(`location.hash = "#/marketplace/?query=tardy"`)

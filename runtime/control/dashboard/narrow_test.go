@@ -42,14 +42,17 @@ const misfits = `(() => {
 	for (const e of shown(".tool summary code, td:first-child, .server h2, .approval h2, dialog h2")) {
 		if (e.scrollWidth > e.clientWidth + 1) report("is a name that is cut", e);
 	}
+	for (const e of shown("dialog footer > button + button")) {
+		if (e.offsetTop !== e.previousElementSibling.offsetTop) report("is not beside Cancel", e);
+	}
 	return found;
 })()`
 
-// fits checks the page as it stands, at the widths of a small phone and a large one.
+// fits checks the page as it stands, at the widths of phones from large to small.
 func (b *tab) fits(name string) {
 	b.t.Helper()
 	b.until(`!document.getAnimations().some((a) => a.animationName === "arrive")`)
-	for _, width := range []int64{430, 360} {
+	for _, width := range []int64{430, 375, 360} {
 		b.do(chromedp.EmulateViewport(width, 800))
 		b.until(fmt.Sprintf("innerWidth === %d", width))
 		found, err := chromedp.Run(b.ctx, chromedp.Evaluate[[]string](misfits))
@@ -58,6 +61,19 @@ func (b *tab) fits(name string) {
 		}
 	}
 	b.picture("narrow-" + name)
+}
+
+// everyLook checks that the page fits a phone, and takes a picture narrow and wide, in the dark and in the light.
+func (b *tab) everyLook(name string) {
+	b.t.Helper()
+	b.fits(name)
+	for _, width := range []int64{375, 1280} {
+		b.do(chromedp.EmulateViewport(width, 800))
+		for _, theme := range []string{"dark", "light"} {
+			b.until(fmt.Sprintf("document.documentElement.dataset.theme = %q", theme))
+			b.picture(fmt.Sprintf("%s-%d-%s", name, width, theme))
+		}
+	}
 }
 
 // dialogFits checks the dialog that is opening, and closes it.

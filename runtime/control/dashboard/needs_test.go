@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"aura/runtime/control"
@@ -45,19 +44,6 @@ func listening(t *testing.T) string {
 	server := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(server.Close)
 	return strings.Replace(server.Listener.Addr().String(), "127.0.0.1", "localhost", 1)
-}
-
-// everyLook saves a screenshot at each width and in each theme, and checks that the narrow page fits.
-func (b *tab) everyLook(name string) {
-	b.t.Helper()
-	b.fits(name)
-	for _, width := range []int64{375, 1280} {
-		b.do(chromedp.EmulateViewport(width, 900))
-		for _, theme := range []string{"dark", "light"} {
-			b.until(fmt.Sprintf(`document.documentElement.dataset.theme = %q`, theme))
-			b.picture(fmt.Sprint(name, "-", width, "-", theme))
-		}
-	}
 }
 
 func TestRefusalsAreGrantedWithinThePolicy(t *testing.T) {

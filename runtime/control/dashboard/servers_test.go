@@ -1,8 +1,6 @@
 package dashboard_test
 
 import (
-	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -54,21 +52,6 @@ func (p serversPage) told(tone, text string) {
 	p.click(".toasts button", "")
 }
 
-// portraits saves the page at both widths and in both themes.
-func (p serversPage) portraits(name string) {
-	p.t.Helper()
-	if os.Getenv("SCREENSHOTS") == "" {
-		return
-	}
-	for _, width := range []int64{375, 1280} {
-		p.do(chromedp.EmulateViewport(width, 800))
-		for _, theme := range []string{"dark", "light"} {
-			p.until(fmt.Sprintf(`document.documentElement.dataset.theme = %q`, theme))
-			p.picture(fmt.Sprintf("%s-%d-%s", name, width, theme))
-		}
-	}
-}
-
 func TestServerActionsSayWhatCameOfThem(t *testing.T) {
 	user := userWith(t, `{"mcp": {
 		"flaky": {"command": ["sh", "flaky.sh"]},
@@ -93,7 +76,7 @@ func TestServerActionsSayWhatCameOfThem(t *testing.T) {
 	p.see(".server header .badge", "unknown")
 	p.gone(".server-list", "running")
 	p.see(".notice", "aura does not answer")
-	p.portraits("servers-down")
+	p.everyLook("servers-down")
 }
 
 func (p serversPage) restartFailsAndThenStartsOne() {
@@ -101,7 +84,7 @@ func (p serversPage) restartFailsAndThenStartsOne() {
 	p.see(".server header .badge", "failed")
 	p.click("button", "Restart")
 	p.see(".toasts .bad", "flaky did not start")
-	p.portraits("servers-failed")
+	p.everyLook("servers-failed")
 	p.told("bad", "no database")
 
 	// It is slow to start, so that the Tools tab asks for its tools meanwhile.
@@ -147,7 +130,7 @@ func (p serversPage) anOverriddenSwitchIsOfferedAgain() {
 	p.click("button", "Disable")
 	p.see("dialog h2", "mine is still on")
 	p.see("dialog", "your personal file")
-	p.portraits("servers-overridden")
+	p.everyLook("servers-overridden")
 	p.click("dialog footer button", "Disable it there")
 	p.see(".toasts .good", "Disabled mine in your personal file")
 
@@ -212,7 +195,7 @@ func TestDefinitionsAreEditedAndFollowTheFiles(t *testing.T) {
 	p := openServers(t, user)
 	p.click(".choice label", "Definition")
 	p.see(".definition", "Adjusted in your personal file")
-	p.portraits("servers-definition")
+	p.everyLook("servers-definition")
 
 	user.Write("aura.jsonc", "{ broken")
 	user.Write("aura.local.jsonc", "{ broken")
@@ -230,7 +213,7 @@ func TestDefinitionsAreEditedAndFollowTheFiles(t *testing.T) {
 func (p serversPage) anEditKeepsAllElse() {
 	p.click(".definition button", "Edit")
 	p.retype("[name=command]", "fixture -name 'second name'")
-	p.portraits("servers-editor")
+	p.everyLook("servers-editor")
 	p.click("dialog footer button", "Save")
 	p.see(".toasts .good", "Saved demo in the project's file")
 	want := strings.Replace(editable, "first name", "second name", 1)
@@ -260,7 +243,8 @@ func (p serversPage) aReviewFollowsTheFile() {
 	p.see("dialog .diff .good", "pulled")
 	p.user.Write("aura.jsonc", strings.Replace(editable, "first name", "swapped", 1))
 	p.see("dialog .diff .good", "swapped")
-	p.portraits("servers-review")
+	p.see("dialog section p", "aura.jsonc")
+	p.everyLook("servers-review")
 	p.click("dialog footer button", "Trust")
 	p.until(`document.activeElement.type === "checkbox"`)
 	p.see(".server-list", "untrusted")
@@ -275,7 +259,7 @@ func (p serversPage) inputsAndVersionAreEdited() {
 	p.click(".choice label", "Definition")
 	p.click(".definition button", "Edit")
 	p.retype("[name=input-PIN]", "1234")
-	p.portraits("servers-inputs")
+	p.everyLook("servers-inputs")
 	p.keys(kb.Enter)
 	p.see(".toasts .good", "Saved shop")
 	fileHas(p.t, p.user, "aura.jsonc", `"PIN": "{secret:shop-pin}"`)

@@ -8,7 +8,7 @@ import (
 	"aura/testdata/harness"
 )
 
-// TestRealServers also gives the manual its picture; see "make screenshots".
+// TestRealServers also gives the manual its picture; it is servers.png in the folder that SCREENSHOTS names.
 func TestRealServers(t *testing.T) {
 	user := harness.NewUser(t)
 	user.Project = filepath.Join(filepath.Dir(user.Project), "storefront")

@@ -48,6 +48,18 @@ func ParsePosition(text string) (Position, error) {
 	return position, nil
 }
 
+// End returns the position after the last call. It moves whenever a call or an outcome is written, and opens no segment.
+func End(dir string) (Position, error) {
+	segments, err := listSegments(dir)
+	var end Position
+	for i, s := range segments {
+		if isNewest := i == len(segments)-1 || segments[i+1].writer != s.writer; isNewest {
+			end = append(end, place{writer: s.writer, sequence: s.sequence, offset: s.size})
+		}
+	}
+	return end, err
+}
+
 // Page is some calls in a row.
 type Page struct {
 	Lines   []Line   // oldest first

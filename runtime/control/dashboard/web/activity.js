@@ -1,18 +1,18 @@
 // The Activity page: the audit, filtered, under its figures and a chart.
 
 import { addressWith, currentFilter, filterBar, scopeOf } from "./activity_filter.js";
+import { followAudit } from "./activity_follow.js";
 import { recordsPage } from "./activity_records.js";
 import { call, live } from "./api.js";
 import { charts, duration } from "./chart.js";
-import { h, region } from "./dom.js";
-import { heading, problem } from "./parts.js";
+import { h } from "./dom.js";
+import { heading, loadedRegion } from "./parts.js";
 
 /** @import { Filter } from "./activity_filter.js" */
 /** @import { Bucket, Metrics } from "./shapes.js" */
 
 const pageLength = 100;
 const bars = 60;
-const refreshEvery = 3000;
 
 /**
  * A figure that leads to the calls that it counts.
@@ -60,10 +60,8 @@ function summary([{ total, series = [] }, filter]) {
  * @param {(data: T) => import("./dom.js").Child} draw
  */
 function queryPanel(signal, load, draw) {
-  const element = h("section", { class: "panel", tabindex: -1 });
-  const show = region(element, (/** @type {{data: T} | {failure: string}} */ state) =>
-    "data" in state ? draw(state.data) : h("div", "padded", problem(new Error(state.failure))),
-  );
+  const element = h("section", { class: "query panel", tabindex: -1 });
+  const show = loadedRegion(element, draw);
   let visit = new AbortController();
   let followed = "";
   const follow = (/** @type {Filter} */ filter) => {
@@ -72,17 +70,13 @@ function queryPanel(signal, load, draw) {
     visit.abort();
     visit = new AbortController();
     const current = AbortSignal.any([signal, visit.signal]);
-    const settle = (/** @type {Parameters<typeof show>[0]} */ state) => {
-      show(state);
+    const settle = (/** @type {T | Error} */ loaded) => {
+      show(loaded);
       element.ariaBusy = null;
     };
     element.ariaBusy = "true";
-    live(
-      current,
-      async () => settle({ data: await load(filter, current) }),
-      (error) => settle({ failure: error.message }),
-      { every: refreshEvery },
-    );
+    const slides = filter.since !== "all" && filter.until === "";
+    followAudit(current, async () => settle(await load(filter, current)), settle, slides);
   };
   return { element, follow };
 }

@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { h } from "./dom.js";
-import { choice, field, layer, layerPicker } from "./fields.js";
+import { choice, commandHelp, field, layer, layerPicker } from "./fields.js";
 import { pairs } from "./pairs.js";
 import { dialog } from "./parts.js";
 import { offerFreeName } from "./remedies.js";
@@ -18,12 +18,7 @@ export function addServer() {
   ];
   const variables = pairs("Variables", "variable", ["DATABASE_URL", "{env:DATABASE_URL}"]);
   const headers = pairs("Headers", "header", ["Authorization", "Bearer {secret:NAME}"]);
-  const local = h(
-    "fieldset",
-    "stack",
-    field("Command", command, "Split as a shell would split it, and never run by one."),
-    variables.element,
-  );
+  const local = h("fieldset", "stack", field("Command", command, commandHelp), variables.element);
   const remote = h("fieldset", { class: "stack", hidden: true, disabled: true }, field("URL", url), headers.element);
   let transport = "stdio";
   const switchTo = (/** @type {string} */ chosen) => {

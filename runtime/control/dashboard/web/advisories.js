@@ -1,10 +1,10 @@
 // What the last scan found in a server's packages. Nothing is sent anywhere until the user starts a scan.
 
 import { call, changed, live } from "./api.js";
-import { fill, h, plural, region, visible } from "./dom.js";
+import { h, plural, region, visible } from "./dom.js";
 import { field } from "./fields.js";
 import { report } from "./outcome.js";
-import { badge, button, dialog, empty, facts, problem } from "./parts.js";
+import { badge, button, dialog, empty, facts, loadedRegion } from "./parts.js";
 
 /** @import { View } from "./server.js" */
 /** @import { Results } from "./shapes.js" */
@@ -123,8 +123,8 @@ function showScan(scanned) {
 
 /** @type {View} */
 export function advisoriesView(name, signal, source, bar) {
-  const [trouble, shown] = [h("div"), h("div", "stack tight")];
-  const show = region(shown, showScan);
+  const shown = h("div", "stack tight");
+  const show = loadedRegion(shown, showScan);
   const showBar = region(bar, (/** @type {{service: string, covered: boolean, busy: boolean}} */ state) => {
     if (state.busy) return h("span", { class: "muted small", role: "status" }, "Scanning…");
     return state.covered && button("Scan…", () => askToScan(state.service));
@@ -136,10 +136,9 @@ export function advisoriesView(name, signal, source, bar) {
       const scanned = servers.find(({ server }) => server === name);
       show(scanned);
       showBar({ service, covered: Boolean(scanned?.packages), busy: scanning });
-      fill(trouble);
     },
-    (error) => fill(trouble, problem(error)),
+    show,
     { source, every: recallEvery },
   );
-  return h("div", "tab-body advisories", trouble, shown);
+  return h("div", "tab-body advisories", shown);
 }

@@ -85,6 +85,11 @@ export async function signIn() {
   return sessionStorage.getItem(keyName) !== null;
 }
 
+/** @param {number} milliseconds */
+export function pause(milliseconds) {
+  return new Promise((resume) => setTimeout(resume, milliseconds));
+}
+
 /** Follows the daemon's changes for as long as the session lasts. */
 export async function follow() {
   while (sessionStorage.getItem(keyName)) {
@@ -96,7 +101,7 @@ export async function follow() {
       // The next lines report it and try again.
     }
     daemon.dispatchEvent(new Event("offline"));
-    await new Promise((resume) => setTimeout(resume, 2000));
+    await pause(2000);
   }
 }
 

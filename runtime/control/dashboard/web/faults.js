@@ -6,7 +6,7 @@ import { button, notice, problem } from "./parts.js";
 import { askSecret } from "./remedies.js";
 import { reviewTrust } from "./trust.js";
 
-/** @import { Diagnostic, Lack, Results, Review } from "./shapes.js" */
+/** @import { Diagnostic, Lack, Results, Review, Server } from "./shapes.js" */
 /** @typedef {Partial<Pick<Results["status"], "problem" | "stale" | "diagnostics" | "notices">>} Amiss */
 
 const unreachable =
@@ -45,10 +45,20 @@ function missingSecret({ name, servers }, global) {
   );
 }
 
-/** @param {Amiss & {review?: Review, globals?: string[]}} amiss */
-function draw({ problem: why, stale, diagnostics = [], notices = [], review, globals = [] }) {
+/**
+ * The secret that stops each server. Outside a project there is no review to list them all.
+ * @param {Server[]} servers
+ * @returns {Lack[]}
+ */
+function secretsWanted(servers) {
+  const bySecret = Map.groupBy(servers, ({ secret }) => secret ?? "");
+  bySecret.delete("");
+  return [...bySecret].map(([name, some]) => ({ source: "secret", name, servers: some.map((it) => it.name) }));
+}
+
+/** @param {Amiss & {review?: Review, secrets?: Lack[], globals?: string[]}} amiss */
+function draw({ problem: why, stale, diagnostics = [], notices = [], review, secrets = [], globals = [] }) {
   const isGlobal = (/** @type {string} */ server) => globals.includes(server);
-  const secrets = review?.lacking.filter(({ source }) => source === "secret") ?? [];
   return [
     why && problem(new Error(why)),
     stale && notice("warn", "The files have errors, so the last good config is still in use."),
@@ -72,7 +82,8 @@ export function projectFaults(signal) {
       const readable = project && !why && !stale;
       const review = readable ? await call("trust_review", {}, signal) : undefined;
       const globals = servers.filter(({ scope }) => scope === "global").map(({ name }) => name);
-      show({ problem: why, stale, diagnostics, notices, review, globals });
+      const secrets = review?.lacking.filter(({ source }) => source === "secret") ?? secretsWanted(servers);
+      show({ problem: why, stale, diagnostics, notices, review, secrets, globals });
     },
     (error) => show({ problem: error instanceof TypeError ? unreachable : error.message }),
   );

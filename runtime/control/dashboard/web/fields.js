@@ -112,3 +112,5 @@ export function layerPicker() {
   };
   return h("label", "row layer", h("span", "muted", "Save to"), select("Save to", layers, layer(), pick));
 }
+
+export const commandHelp = "Split as a shell would split it, and never run by one.";

@@ -1,6 +1,6 @@
 // Shows what an install or an update would do, and then makes exactly that change.
 
-import { call, causedBy } from "./api.js";
+import { call, causedBy, pause } from "./api.js";
 import { h, plural, visible } from "./dom.js";
 import { risk } from "./entry_facts.js";
 import { fileName } from "./files.js";
@@ -165,7 +165,7 @@ async function cancel(digest, change) {
   let ended = false;
   change.catch(() => {}).then(() => (ended = true));
   while (!ended && !(await call("install_cancel", { digest })).found) {
-    await new Promise((resume) => setTimeout(resume, 50));
+    await pause(50);
   }
 }
 

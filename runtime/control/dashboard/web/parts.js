@@ -229,3 +229,17 @@ export function dialog({ title, body, aside, action }) {
   document.body.append(modal);
   modal.showModal();
 }
+
+/**
+ * Returns a function that draws what was loaded into an element, or in its place why it could not be loaded.
+ * @template T
+ * @param {Element} element
+ * @param {(data: T) => Child} draw
+ * @returns {(loaded: T | Error) => void}
+ */
+export function loadedRegion(element, draw) {
+  const show = region(element, (/** @type {{data: T} | {failure: string}} */ state) =>
+    "data" in state ? draw(state.data) : problem(new Error(state.failure)),
+  );
+  return (loaded) => show(loaded instanceof Error ? { failure: loaded.message } : { data: loaded });
+}

@@ -11,6 +11,8 @@ import { askSecret } from "./remedies.js";
 /** @import { Child } from "./dom.js" */
 /** @import { Edited, ServerEntry } from "./shapes.js" */
 
+export const awaitsTrust = "It does not run until you have reviewed and trusted it.";
+
 /**
  * Reports an edit that should leave a server running.
  * @param {"Added" | "Enabled" | "Saved"} done
@@ -24,7 +26,7 @@ export function reportStanding(done, outcome) {
     const winner = fileWords(overridden.layer, overridden.file);
     report(saved, { ...outcome, problem: `The server of that name in ${winner} is the one in effect here.` });
   } else if (state === "untrusted") {
-    report(saved, { ...outcome, problem: "It does not run until you have reviewed and trusted it." });
+    report(saved, { ...outcome, problem: awaitsTrust });
   } else if (problem || lacking.length > 0) {
     report(`${saved}, but it does not run`, outcome, { failed: lacking.length === 0 });
   } else {

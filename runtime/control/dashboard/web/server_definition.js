@@ -1,9 +1,9 @@
 // A server's Definition tab: what each file says of it.
 
 import { call, live } from "./api.js";
-import { h, region } from "./dom.js";
+import { h } from "./dom.js";
 import { fileName, fileWords } from "./files.js";
-import { block, button, problem } from "./parts.js";
+import { block, button, loadedRegion } from "./parts.js";
 import { defines } from "./server_actions.js";
 import { editServer } from "./server_editor.js";
 
@@ -36,14 +36,7 @@ function sections(name, entries) {
 /** @type {View} */
 export function definitionView(name, signal, source) {
   const shown = h("div", "definition stack");
-  const show = region(shown, (/** @type {{entries: ServerEntry[]} | {error: string}} */ state) =>
-    "error" in state ? problem(new Error(state.error)) : sections(name, state.entries),
-  );
-  live(
-    signal,
-    async () => show(await call("server_entries", { name }, signal)),
-    (error) => show({ error: error.message }),
-    { source },
-  );
+  const show = loadedRegion(shown, (/** @type {ServerEntry[]} */ entries) => sections(name, entries));
+  live(signal, async () => show((await call("server_entries", { name }, signal)).entries), show, { source });
   return shown;
 }

@@ -2,7 +2,7 @@
 
 import { call, causedBy } from "./api.js";
 import { fill, h, visible } from "./dom.js";
-import { field } from "./fields.js";
+import { commandHelp, field } from "./fields.js";
 import { fileName } from "./files.js";
 import { pairs, valueBox } from "./pairs.js";
 import { block, dialog, notice } from "./parts.js";
@@ -93,15 +93,14 @@ function inputs(stated, declared) {
  * @returns {Part[]}
  */
 function partsOf(stated, base, offered) {
-  const split = "Split as a shell would split it, and never run by one.";
   const versions = offered?.versions.slice(0, 5).map(({ version }) => version) ?? [];
   const newest = versions.length > 0 && ` The newest: ${visible(versions.join(", "))}.`;
   const remote = base.url || base.spec;
   const variables = stated.env ? "env" : "environment";
   return [
     base.use && line(stated, "version", "Version", ["A version or a range.", newest]),
-    stated.command && line(stated, "command", "Command", !stated.args && split),
-    (stated.args || base.use) && line(stated, "args", "Arguments", split),
+    stated.command && line(stated, "command", "Command", !stated.args && commandHelp),
+    (stated.args || base.use) && line(stated, "args", "Arguments", commandHelp),
     base.command && line(stated, "cwd", "Folder", "Where it starts. By default, the folder of the file."),
     stated.spec && line(stated, "spec", "OpenAPI document"),
     (stated.url || stated.spec) && line(stated, "url", "URL"),
@@ -134,11 +133,6 @@ async function offeredFor(name, base) {
  */
 export async function editServer(name, entry, base) {
   const offered = await offeredFor(name, base);
-  // Where the marketplace does not say, any input may be a secret.
-  const secretInputs = () =>
-    offered
-      ? offered.inputs.filter(({ secret }) => secret).map((input) => input.name)
-      : Object.keys(entry.definition.inputs ?? {});
   const form = h("div", "stack");
   /** @type {Part[]} */
   let parts = [];
@@ -183,7 +177,7 @@ export async function editServer(name, entry, base) {
       async work() {
         const { file, digest } = entry;
         const definition = { ...entry.definition, ...typed() };
-        const input = { name, file, digest, definition, secretInputs: secretInputs() };
+        const input = { name, file, digest, definition };
         const outcome = await call("edit_server", input).catch(async (error) => {
           throw causedBy(error, "stale") ? await startOver() : error;
         });

@@ -2,7 +2,7 @@
 
 import { h, visible } from "./dom.js";
 import { badge, button, notice } from "./parts.js";
-import { removeServer, restartServer, switchServer } from "./server_actions.js";
+import { awaitsTrust, removeServer, restartServer, switchServer } from "./server_actions.js";
 
 /** @import { Server } from "./shapes.js" */
 
@@ -16,7 +16,7 @@ export function header({ name, state, version, pids, scope, unconfined, warnings
   if (state === "unknown") return h("div", "row", h("h2", "cut", name), badge(state));
   const turnOn = state === "disabled";
   const toggle = button(turnOn ? "Enable" : "Disable", () => switchServer(name, turnOn));
-  const reason = state === "untrusted" ? "It does not run until you have reviewed and trusted it." : why;
+  const reason = state === "untrusted" ? awaitsTrust : why;
   toggle.dataset.key = "toggle";
   return [
     h(

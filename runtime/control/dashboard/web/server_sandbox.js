@@ -1,8 +1,8 @@
 // A server's Sandbox tab: the hosts and paths that it may reach.
 
 import { call, live } from "./api.js";
-import { fill, h, region, visible } from "./dom.js";
-import { empty, facts, problem } from "./parts.js";
+import { h, visible } from "./dom.js";
+import { empty, facts, loadedRegion } from "./parts.js";
 
 /** @import { View } from "./server.js" */
 /** @import { Results } from "./shapes.js" */
@@ -43,16 +43,8 @@ function access({ process, confined, read, write, network }) {
 
 /** @type {View} */
 export function sandboxView(name, signal, source) {
-  const [trouble, shown] = [h("div"), h("div", "stack")];
-  const show = region(shown, access);
-  live(
-    signal,
-    async () => {
-      show(await call("sandbox", { name }, signal));
-      fill(trouble);
-    },
-    (error) => fill(trouble, problem(error)),
-    { source },
-  );
-  return h("div", "tab-body sandbox", trouble, shown);
+  const shown = h("div", "stack");
+  const show = loadedRegion(shown, access);
+  live(signal, async () => show(await call("sandbox", { name }, signal)), show, { source });
+  return h("div", "tab-body sandbox", shown);
 }

@@ -65,7 +65,8 @@ export function toolsView(name, signal, source, bar) {
     async () => {
       const listed = await call("tools", { server: name }, signal);
       tools = listed.tools;
-      fill(count, `${plural(tools.length, "tool")} · an estimated ${plural(listed.estimatedTokens, "token")}`);
+      const size = `${plural(tools.length, "tool")} · about ${plural(listed.estimatedTokens, "token")}`;
+      fill(count, tools.length > 0 && size);
       draw();
       [list.hidden, trouble.hidden] = [false, true];
     },

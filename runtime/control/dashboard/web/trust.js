@@ -17,6 +17,7 @@ function section(item) {
       h("h3", "prose", visible(`${item.kind} ${item.name}`)),
       badge(item.new ? "new" : "changed", "warn"),
     ),
+    item.file && h("p", "muted small prose", "In ", h("code", "", visible(item.file))),
     item.diff.length > 0 ? diff(item.diff) : block("(no difference to show)"),
   );
 }
