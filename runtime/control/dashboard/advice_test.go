@@ -63,7 +63,6 @@ func TestAPageHasAControlWhereATerminalGetsACommand(t *testing.T) {
 	user.Write("own.sh", "exec fixture -name other\n")
 	git("add", ".")
 	git("checkout", "--detach", git("commit-tree", "-p", "HEAD", "-m", "Theirs", git("write-tree")))
-	p.until(`(location.reload(), true)`)
 	p.open("own")
 	p.see(".server .notice", "the first call asks")
 	p.until(namesNoCommand)

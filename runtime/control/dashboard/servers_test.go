@@ -195,6 +195,7 @@ func TestDefinitionsAreEditedAndFollowTheFiles(t *testing.T) {
 	p := openServers(t, user)
 	p.click(".choice label", "Definition")
 	p.see(".definition", "Adjusted in your personal file")
+	p.see(".faults", "type a new value")
 	p.everyLook("servers-definition")
 
 	user.Write("aura.jsonc", "{ broken")

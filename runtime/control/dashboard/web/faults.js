@@ -2,7 +2,7 @@
 
 import { call, daemon, live } from "./api.js";
 import { h, plural, region, visible } from "./dom.js";
-import { button, notice, problem } from "./parts.js";
+import { button, notice, problem, withCode } from "./parts.js";
 import { askSecret } from "./remedies.js";
 import { reviewTrust } from "./trust.js";
 
@@ -12,11 +12,18 @@ import { reviewTrust } from "./trust.js";
 const unreachable =
   "aura does not answer, so the servers' state is unknown. If you have stopped it, run `aura ui` again.";
 
+/** Hints, by a fault's code, in place of those that name a command for what the page can do. */
+const pageHints = new Map([
+  ["literal-secret", "Edit the server under Definition and type a new value, which goes to the secret store."],
+  ["untrusted-marketplace", "It is not trusted until you have reviewed it."],
+]);
+
 /** @param {Diagnostic} fault */
-function diagnostic({ file, line, column, severity, message, hint }) {
+function diagnostic({ file, line, column, severity, code, message, hint: stated }) {
+  const hint = pageHints.get(code) ?? stated;
   return notice(severity === "error" ? "bad" : "warn", [
     visible(message),
-    hint && h("div", "muted", visible(hint)),
+    hint && h("div", "muted", withCode(visible(hint))),
     h("div", "small", h("code", "", visible([file, line, column].filter(Boolean).join(":")))),
   ]);
 }

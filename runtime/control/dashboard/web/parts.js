@@ -26,16 +26,20 @@ export function badge(text, tone = toneOf(text)) {
 }
 
 /**
+ * Shows as code what a message of aura's has between backquotes.
+ * @param {string} message
+ */
+export function withCode(message) {
+  return message.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", "", part) : part));
+}
+
+/**
  * @param {"good" | "warn" | "bad" | "accent"} tone
  * @param {Child} content
  * @param {Child} [action]
  */
 export function notice(tone, content, action) {
-  // aura's messages put a command between backquotes.
-  const parts =
-    typeof content === "string"
-      ? content.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", "", part) : part))
-      : content;
+  const parts = typeof content === "string" ? withCode(content) : content;
   return h("div", `notice ${tone}`, icon(tone), h("div", "prose", parts), action);
 }
 

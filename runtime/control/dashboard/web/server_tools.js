@@ -65,8 +65,7 @@ export function toolsView(name, signal, source, bar) {
     async () => {
       const listed = await call("tools", { server: name }, signal);
       tools = listed.tools;
-      const size = `${plural(tools.length, "tool")} · about ${plural(listed.estimatedTokens, "token")}`;
-      fill(count, tools.length > 0 && size);
+      fill(count, tools.length > 0 && plural(tools.length, "tool"));
       draw();
       [list.hidden, trouble.hidden] = [false, true];
     },
