@@ -77,6 +77,11 @@ func TestALoginRunsInANewTab(t *testing.T) {
 	b.see(".needs", "It needs a login")
 	b.gone(".server", "aura mcp login")
 	b.everyLook("login")
+	b.forgiven = append(b.forgiven, "status of 4", "status of 500")
+	b.click(".server button", "Restart")
+	b.see(".toasts .bad", "needs a login")
+	b.until(namesNoCommand)
+	b.click(".toasts button", "")
 	front := func() {
 		if _, err := chromedp.Call(b.ctx, page.BringToFront, cdp.Empty{}); err != nil {
 			t.Fatal(err)
