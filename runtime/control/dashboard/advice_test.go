@@ -68,9 +68,10 @@ func TestAPageHasAControlWhereATerminalGetsACommand(t *testing.T) {
 	p.until(namesNoCommand)
 	p.everyLook("held")
 	p.see(".server", "No tools")
-	if log := user.Run("logs", "own"); strings.Count(log, "it waits") > 5 {
-		t.Errorf("the page keeps trying to start it:\n%s", log)
-	}
+	// Listing its tools tries to start it, which must not make the page list them again without end.
+	p.until(`(performance.setResourceTimingBufferSize(100000), true)`)
+	p.until(`performance.getEntriesByName(location.origin + "/api/v1/tools")
+		.every((e) => e.startTime < performance.now() - 2000)`)
 	p.click(".notice button", "Review")
 	p.see("dialog h3", "commit")
 	p.click("dialog footer button", "Trust")

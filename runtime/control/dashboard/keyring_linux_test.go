@@ -109,4 +109,12 @@ func TestASecretTypedInThePageGoesToTheKeyring(t *testing.T) {
 	b.click(".server-list a", "kept")
 	b.see(".server .notice", "is in the keyring, which cannot be read")
 	d.addWithSecret(b, "late", "s3cr3t-ba9876543210", ".warn", inFile)
+
+	offer(d.User, fixtureEntry("keyed", `{"version": "1.0.0", `+takesKey+`}`))
+	d.Run("marketplace", "add", "team", "./team.json")
+	b.openEntry("keyed")
+	b.fill("[name=KEY]", "s3cr3t-5e6d7c8b9a4f"+kb.Enter)
+	b.see("dialog h2", "Install keyed")
+	b.click("dialog footer button", "Install")
+	b.see(".toasts .warn", "keeps KEYED_KEY "+inFile)
 }

@@ -57,7 +57,9 @@ func TestRealServers(t *testing.T) {
 	b.until(`!document.querySelector("[aria-disabled]")`)
 	// The picture gets a folder such as a reader has, in place of the test's.
 	origin := element(".approval p", "Called by")
-	b.until(fmt.Sprintf(`((e) => (e.textContent = e.textContent.replace(%q, "~/storefront")))(%s)`, user.Project, origin))
+	b.until(
+		fmt.Sprintf(`((e) => (e.textContent = e.textContent.replace(%q, "~/storefront")))(%s)`, user.Project, origin),
+	)
 	b.picture("servers")
 	b.click(".approval button", "Deny")
 	b.see(".toasts", "Denied")
