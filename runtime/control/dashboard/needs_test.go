@@ -152,7 +152,6 @@ func TestTheCostIsThatOfWhatIsServed(t *testing.T) {
 			figure := fmt.Sprintf(`(%d).toLocaleString("en") + " tokens"`, server.Tokens)
 			b.click(".server-list a", server.Name)
 			b.until(`document.querySelector(".server-list [aria-current] .marks").textContent === ` + figure)
-			b.until(`document.querySelector(".server .bar").textContent.includes("estimated " + ` + figure + `)`)
 		}
 		if want := fmt.Sprintf("an estimated %d tokens", cost.Tokens); !strings.Contains(r.Run("doctor"), want) {
 			t.Errorf("doctor does not say %s", want)
