@@ -46,7 +46,8 @@ func TestAPageHasAControlWhereATerminalGetsACommand(t *testing.T) {
 	git := func(args ...string) string {
 		command := exec.CommandContext(t.Context(), "git", args...)
 		command.Dir = user.Project
-		command.Env = append(user.Command().Env, "GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.com",
+		command.Env = user.Command().Env
+		command.Env = append(command.Env, "GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.com",
 			"GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.com")
 		out, err := command.CombinedOutput()
 		if err != nil {
