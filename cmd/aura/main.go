@@ -15,7 +15,7 @@ import (
 )
 
 // version is a variable so that a release build can set it with -ldflags -X.
-var version = "0.1.0"
+var version = "0.2.0"
 
 const (
 	exitFailure     = 1
