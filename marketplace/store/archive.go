@@ -110,7 +110,7 @@ func unpack(archive io.Reader, dir string) (files, error) {
 			continue
 		}
 		name = strings.TrimLeft(name, "/")
-		if !filepath.IsLocal(name) || !utf8.ValidString(name) {
+		if !filepath.IsLocal(name) || path.Clean(name) == "." || !utf8.ValidString(name) {
 			return nil, fmt.Errorf("its archive holds %q, which is no path within the package", header.Name)
 		}
 		name = path.Join(packageRoot, name)

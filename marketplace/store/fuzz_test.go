@@ -19,6 +19,7 @@ import (
 func FuzzAnArchiveMakesOnlyTheFilesThatItRecords(f *testing.F) {
 	f.Add("package/link", byte(tar.TypeSymlink), "..", "package/link/file")
 	f.Add("package/a", byte(tar.TypeReg), "", "package/../a")
+	f.Add("package/a", byte(tar.TypeDir), "", "package/a/..")
 	f.Add("x/.gitignore", byte(tar.TypeReg), "", "y//./.npmignore")
 	f.Fuzz(func(t *testing.T, first string, kind byte, link, second string) {
 		top := t.TempDir()
