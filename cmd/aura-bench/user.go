@@ -13,6 +13,7 @@ import (
 
 // A user is a throwaway HOME and AURA_HOME with one project, and a daemon that ends with the section.
 type user struct {
+	aura    string   // the program that they run
 	project string   // an empty git repository, in which commands run
 	home    string   // AURA_HOME; aura.jsonc in it is the global file
 	env     []string // the whole environment of each command; append to it
@@ -20,17 +21,19 @@ type user struct {
 	b *bench
 }
 
-func (b *bench) newUser() *user {
+func (b *bench) newUser() *user { return b.newUserOf(b.aura) }
+
+func (b *bench) newUserOf(aura string) *user {
 	top := b.tempDir()
-	u := &user{project: filepath.Join(top, "project"), home: filepath.Join(top, "aura"), b: b}
+	u := &user{aura: aura, project: filepath.Join(top, "project"), home: filepath.Join(top, "aura"), b: b}
 	u.env = []string{"HOME=" + filepath.Join(top, "home"), "AURA_HOME=" + u.home, "AURA_PORT=0", "SHELL=/bin/sh",
-		"PATH=" + filepath.Dir(b.aura) + string(os.PathListSeparator) + os.Getenv("PATH")}
+		"PATH=" + filepath.Dir(aura) + string(os.PathListSeparator) + os.Getenv("PATH")}
 	for _, dir := range []string{"home", "aura", "project/.git/objects", "project/.git/refs/heads"} {
 		check(os.MkdirAll(filepath.Join(top, dir), 0o700))
 	}
 	u.write(".git/HEAD", "ref: refs/heads/main\n")
 	b.cleanup(func() {
-		down := exec.CommandContext(context.WithoutCancel(b.ctx), b.aura, "down", "--all")
+		down := exec.CommandContext(context.WithoutCancel(b.ctx), aura, "down", "--all")
 		down.Dir, down.Env = "/", u.env
 		_ = down.Run()
 	})
@@ -61,7 +64,7 @@ func (u *user) program(line ...string) *exec.Cmd {
 
 // command prepares a run of aura in the project.
 func (u *user) command(args ...string) *exec.Cmd {
-	return u.program(append([]string{u.b.aura}, args...)...)
+	return u.program(append([]string{u.aura}, args...)...)
 }
 
 // run runs aura, which must succeed, and returns its stdout.
