@@ -128,9 +128,8 @@ func (s packageService) previewOrFinish(
 	out.Failures = done.Failures
 	out.Tests = tests
 	stored := slices.Collect(maps.Keys(installation.Secrets))
-	out.Warnings = append(
-		out.Warnings,
-		s.vault(caller, installation.After.Config).warnings(installation.Scope(), stored)...)
+	vault := s.vault(caller, installation.After.Config)
+	out.Warnings = append(out.Warnings, vault.warnings(installation.Scope(), stored)...)
 	return out, nil
 }
 
@@ -236,10 +235,8 @@ func (s packageService) knownAdvisories(saved *project.Project, servers []string
 		for _, found := range scan.Findings {
 			if found.Accepted == nil && slices.Contains(servers, scan.Server) {
 				const format = "%s has the advisory %s, in %s %s: %s"
-				warnings = append(
-					warnings,
-					fmt.Sprintf(format, scan.Server, found.ID, found.Package, found.Version, found.Summary),
-				)
+				warning := fmt.Sprintf(format, scan.Server, found.ID, found.Package, found.Version, found.Summary)
+				warnings = append(warnings, warning)
 			}
 		}
 	}
