@@ -25,7 +25,7 @@ func (c *call) mentions() (found []mention) {
 	visit := func(text string, raw jsontext.Value, asPath bool) {
 		if asPath && isJSONArray(text) {
 			packed = append(packed, jsontext.Value(text))
-		} else if m := c.place.mention(text, raw, asPath); m.sensitivity != ordinary {
+		} else if m := c.mention(text, raw, asPath); m.sensitivity != ordinary {
 			found = append(found, m)
 		}
 	}
@@ -96,7 +96,7 @@ func namesPath(name string) bool {
 
 // mention judges one string. Text that only ends like a path, such as a command or process.env, counts only
 // if its argument is named like a path or there is such a file.
-func (p *Place) mention(text string, raw jsontext.Value, asPath bool) mention {
+func (c *call) mention(text string, raw jsontext.Value, asPath bool) mention {
 	if len(text) > longestPath {
 		text = path.Clean(text) // as a server may, before the kernel can refuse it
 	}
@@ -113,17 +113,28 @@ func (p *Place) mention(text string, raw jsontext.Value, asPath bool) mention {
 		mayBeCode := isWord || looksLikeCode(withoutCopyMarks(meant)) && !strings.HasPrefix(path.Base(meant), ".env")
 		certain = spelled && !mayBeCode && !strings.ContainsAny(text, " \t")
 	}
-	m := mention{value: &value{raw: raw.Clone(), text: text}, asPath: asPath}
-	found := m.value.asPaths(p)
+	m := mention{value: &value{raw: raw.Clone(), text: text, paths: c.knownPaths(text)}, asPath: asPath}
+	found := m.value.asPaths(c.place)
 	if certain && len(found.real) == 0 {
 		m.sensitivity = sensitivityOf(meant)
 	}
 	for _, file := range slices.Concat(found.written, found.real) {
-		if s := p.sensitivityOf(file); s > m.sensitivity && (certain || exists(file)) {
+		if s := c.place.sensitivityOf(file); s > m.sensitivity && (certain || exists(file)) {
 			m.sensitivity = s
 		}
 	}
 	return m
+}
+
+// knownPaths returns the files that a rule has already found the text to mean, or nil. Looking costs a system call
+// for each folder on the way. Only members with one value count, so that this is no search of a long array.
+func (c *call) knownPaths(text string) *paths {
+	for _, m := range c.members {
+		if len(m.values) == 1 && m.values[0].text == text && m.values[0].raw.Kind() == '"' {
+			return m.values[0].paths
+		}
+	}
+	return nil
 }
 
 // isPatternOrURL is false for text with .. in it, which a server can clean into a plain path.
