@@ -98,9 +98,7 @@ func freeData(c *invocation) error {
 			c.notef("Nothing was deleted.")
 			return exitStatus(exitFailure)
 		}
-	}
-	for _, orphan := range orphans {
-		if _, err := perform(c, c.ops.Data.Free, orphan); err != nil {
+		if _, err := perform(c, c.ops.Data.Free, orphans); err != nil {
 			return err
 		}
 	}

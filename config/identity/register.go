@@ -95,10 +95,12 @@ func (i Identity) Adopt(key string) error {
 	})
 }
 
-// Retire takes a key out of use for good.
-func Retire(dirs home.Dirs, record Record) error {
+// Retire takes keys out of use for good.
+func Retire(dirs home.Dirs, gone []Record) error {
 	return register(dirs).Update(func(all *records) error {
-		all.put(Record{Key: record.Key, Path: record.Path, Left: true})
+		for _, record := range gone {
+			all.put(Record{Key: record.Key, Path: record.Path, Left: true})
+		}
 		return nil
 	})
 }

@@ -21,7 +21,7 @@ import (
 type DataOps struct {
 	List  Op[[]string, []Orphan]
 	Adopt Op[string, Adopted]
-	Free  Op[Orphan, struct{}]
+	Free  Op[[]Orphan, struct{}]
 }
 
 type dataService struct{ *Service }
@@ -87,19 +87,25 @@ func (s dataService) AdoptData(ctx context.Context, caller Caller, name string) 
 	return out, err
 }
 
-// FreeData deletes all that is stored for an orphan, but for its calls in the audit.
-func (s dataService) FreeData(_ context.Context, caller Caller, orphan Orphan) (struct{}, error) {
-	return struct{}{}, s.free(caller, orphan)
+// FreeData deletes all that is stored for some orphans, but for their calls in the audit.
+func (s dataService) FreeData(_ context.Context, caller Caller, orphans []Orphan) (struct{}, error) {
+	return struct{}{}, s.free(caller, orphans)
 }
 
-func (s dataService) free(caller Caller, orphan Orphan) error {
-	if err := identity.Retire(s.Dirs, orphan.record); err != nil {
+// free writes the register, the approvals and the tokens once, however many orphans there are.
+func (s dataService) free(caller Caller, orphans []Orphan) error {
+	var records []identity.Record
+	projects := map[string]bool{}
+	for _, orphan := range orphans {
+		records = append(records, orphan.record)
+		for _, project := range orphan.projects {
+			projects[project] = true
+		}
+	}
+	if err := identity.Retire(s.Dirs, records); err != nil {
 		return err
 	}
-	if _, err := trust.Open(s.Dirs, orphan.record.Key).Revoke(); err != nil {
-		return err
-	}
-	owns := func(project string) bool { return slices.Contains(orphan.projects, project) }
+	owns := func(project string) bool { return projects[project] }
 	ownsApproval := func(a gate.Approval) bool { return owns(a.Repository) }
 	if _, err := gate.OpenApprovals(s.Dirs).Forget(ownsApproval); err != nil {
 		return err
@@ -107,10 +113,26 @@ func (s dataService) free(caller Caller, orphan Orphan) error {
 	if err := token.Open(s.Dirs).RevokeAll(owns); err != nil {
 		return err
 	}
+	for _, orphan := range orphans {
+		if err := s.freeOwnFiles(caller, orphan); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// freeOwnFiles deletes an orphan's trust, folders and secrets.
+func (s dataService) freeOwnFiles(caller Caller, orphan Orphan) error {
+	if _, err := trust.Open(s.Dirs, orphan.record.Key).Revoke(); err != nil {
+		return err
+	}
 	for _, folder := range orphan.folders {
 		if err := os.RemoveAll(folder); err != nil {
 			return err
 		}
+	}
+	if orphan.Secrets == 0 {
+		return nil
 	}
 	secrets := secret.Open(s.Dirs, caller.Env)
 	for _, project := range orphan.projects {
