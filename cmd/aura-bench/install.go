@@ -111,7 +111,7 @@ func (in installed) trees() {
 	aura := medianOf(rounds, func() time.Duration { return in.download(in.cloneInto(b.onlineUser())) })
 
 	// peer locks the five as one project, then times installs from that lock.
-	peer := func(pattern, lockName string) time.Duration {
+	peer := func(pattern, lockName string, install func(*exec.Cmd) time.Duration) time.Duration {
 		programs := must(filepath.Glob(filepath.Join(b.root, "testdata", "peers", "node_modules", pattern)))
 		if len(programs) == 0 {
 			failf("%s is not installed; \"make bench\" installs it", pattern)
@@ -124,12 +124,23 @@ func (in installed) trees() {
 			for _, name := range []string{"package.json", lockName} {
 				u.write(name, string(must(os.ReadFile(filepath.Join(locker.project, name)))))
 			}
-			return timed(func() { output(u.program(programs[0], "install", "--frozen-lockfile", "--ignore-scripts")) })
+			return install(u.program(programs[0], "install", "--frozen-lockfile", "--ignore-scripts"))
 		})
 	}
 	const work = "five trees, from a lock"
-	b.sooner(work, aura, 2, "pnpm", peer("@pnpm/exe.*/pnpm", "pnpm-lock.yaml"))
-	b.within(work, aura, 4, "bun", peer("@oven/bun-*/bin/bun", "bun.lock"))
+	b.sooner(work, aura, 2, "pnpm", peer("@pnpm/exe.*/pnpm", "pnpm-lock.yaml", timePnpm))
+	b.within(work, aura, 4, "bun", peer("@oven/bun-*/bin/bun", "bun.lock", timeWhole))
+}
+
+func timeWhole(install *exec.Cmd) time.Duration { return timed(func() { output(install) }) }
+
+// timePnpm takes the time that pnpm states, and has it trust its lock as aura and bun do. On a machine that reaches
+// only a mirror, its check of the lock waits 10 s, and its exit 5 s more.
+func timePnpm(install *exec.Cmd) time.Duration {
+	install.Args = append(install.Args, "--trust-lockfile")
+	_, rest, _ := strings.Cut(output(install), "Done in ")
+	took, _, _ := strings.Cut(rest, " ")
+	return must(time.ParseDuration(took))
 }
 
 // throughNpx starts all the servers at once, and waits for their tools.
