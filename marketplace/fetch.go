@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"path"
 	"strconv"
@@ -16,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"aura/config/network"
 )
 
 const (
@@ -41,9 +42,7 @@ func parseURL(address string) (*url.URL, error) {
 }
 
 func checkScheme(target *url.URL) error {
-	ip, _ := netip.ParseAddr(target.Hostname())
-	local := ip.IsLoopback() || target.Hostname() == "localhost"
-	if target.Scheme == "https" || target.Scheme == "http" && local {
+	if network.IsSecure(target) {
 		return nil
 	}
 	return errInsecure

@@ -14,6 +14,8 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json"
+
+	"aura/config/network"
 )
 
 var challengeParameter = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\w+)="([^"]*)"`) })
@@ -32,7 +34,7 @@ func (r *imageRegistry) signIn(ctx context.Context, challenge string) error {
 		parameters.Set(match[1], match[2])
 	}
 	realm, err := url.Parse(parameters.Get("realm"))
-	secure := err == nil && (realm.Scheme == "https" || onLoopback(realm) && onLoopback(&r.base))
+	secure := err == nil && (realm.Scheme == "https" || network.OnLoopback(realm) && network.OnLoopback(&r.base))
 	if !secure {
 		return fmt.Errorf("%s names no HTTPS address to sign in at", r.host)
 	}

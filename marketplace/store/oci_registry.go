@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"aura/config/home"
+	"aura/config/network"
 )
 
 const (
@@ -120,7 +120,7 @@ func (r *imageRegistry) tags(ctx context.Context) ([]string, error) {
 // get reads a document of the repository, and signs in if the registry asks for that.
 func (r *imageRegistry) get(ctx context.Context, document string) ([]byte, http.Header, error) {
 	answer, err := fetchDocument(ctx, r.base.String()+document, r.authorization)
-	if errors.Is(err, http.ErrSchemeMismatch) && onLoopback(&r.base) { // engines allow plain HTTP there too
+	if errors.Is(err, http.ErrSchemeMismatch) && network.OnLoopback(&r.base) { // engines allow plain HTTP there too
 		r.base.Scheme = "http"
 		answer, err = fetchDocument(ctx, r.base.String()+document, r.authorization)
 	}
@@ -175,9 +175,4 @@ func fetchDocument(ctx context.Context, address, authorization string) (registry
 		return registryAnswer{}, fmt.Errorf("cannot read the answer of %s: %w", request.URL.Host, err)
 	}
 	return registryAnswer{response.StatusCode, response.Header, body}, nil
-}
-
-func onLoopback(address *url.URL) bool {
-	ip, _ := netip.ParseAddr(address.Hostname())
-	return address.Hostname() == "localhost" || ip.IsLoopback()
 }

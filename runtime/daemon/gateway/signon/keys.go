@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"sync"
@@ -18,6 +17,8 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 	"golang.org/x/time/rate"
+
+	"aura/config/network"
 )
 
 const (
@@ -184,9 +185,7 @@ func CheckAddress(address string) error {
 	if err != nil || u.Host == "" || u.User != nil {
 		return errors.New("must be a URL, such as https://login.example.com")
 	}
-	ip, _ := netip.ParseAddr(u.Hostname())
-	isLocal := u.Hostname() == "localhost" || ip.IsLoopback()
-	if u.Scheme == "https" || u.Scheme == "http" && isLocal {
+	if network.IsSecure(u) {
 		return nil
 	}
 	return errors.New("must use https, except on loopback")
