@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"aura/config/fsys/watch"
@@ -60,6 +61,7 @@ type Host struct {
 	watcher    watch.Watcher
 	loads      sharedLoads
 	refusals   refusals
+	turns      atomic.Uint64 // how often a process has got ready, failed or stopped
 
 	ctx     context.Context // of work that no caller waits for
 	cancel  context.CancelFunc

@@ -15,6 +15,10 @@ func (h *Host) record(event supervisor.Event) {
 	defer h.announce()
 	spec := event.Spec
 	held, isHeld := errors.AsType[*supervisor.Held](event.Err)
+	// An attempt that is held shows as idle throughout, and any reader's request may make one.
+	if event.State != supervisor.Starting && !isHeld {
+		h.turns.Add(1)
+	}
 	switch {
 	case isHeld:
 		h.logNote(spec, held.Error())

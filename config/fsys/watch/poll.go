@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"fmt"
 	"strings"
 	"time"
 )
@@ -72,7 +73,12 @@ func (s *Set) digest(p *poller, withGlobs bool) string {
 	s.watcher.mu.Unlock()
 	var all strings.Builder
 	for _, pattern := range patterns {
-		if _, glob := Split(pattern); withGlobs || glob == "" {
+		path, glob := Split(pattern)
+		if glob == "" {
+			now, _ := statusOf(path)
+			fmt.Fprint(&all, now.changed) // which shows a save that has been undone, as a notification would
+		}
+		if withGlobs || glob == "" {
 			digest, _ := s.watcher.stamps.Of(pattern) // a glob that is wrong or too wide must not hide the other files
 			all.WriteString(digest)
 		}

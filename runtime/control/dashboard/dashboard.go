@@ -8,7 +8,6 @@ import (
 	"path"
 	"strings"
 
-	"aura/config/fsys/watch"
 	"aura/runtime/control"
 	"aura/runtime/control/api"
 	"aura/runtime/secret/token"
@@ -28,16 +27,12 @@ type Options struct {
 	Bearer func(token.Identity) control.Caller
 }
 
-type dashboard struct {
-	Options
-
-	stamps *watch.Stamps
-}
+type dashboard struct{ Options }
 
 // New returns the handler of /api/v1 and, in the daemon, of the page. It belongs behind the gateway, which checks
 // Host and Origin and looks tokens up.
 func New(options Options) http.Handler {
-	d := dashboard{options, new(watch.Stamps)}
+	d := dashboard{options}
 	mux := http.NewServeMux()
 	mux.Handle(api.Prefix, api.Handler{Service: d.Service, Caller: d.caller})
 	if d.Service.Daemon != nil {
