@@ -68,7 +68,8 @@ func TestRunsAreBounded(t *testing.T) {
 				t.Fatalf("run %d: %v", i+1, err)
 			}
 		}
-		if _, err := start("other"); err != nil {
+		others, err := start("other")
+		if err != nil {
 			t.Errorf("one caller's runs keep another's out: %v", err)
 		}
 		close(release)
@@ -80,6 +81,9 @@ func TestRunsAreBounded(t *testing.T) {
 		synctest.Wait()
 		if _, err := all.find("busy", first.ID); KindOf(err) != NotFound {
 			t.Errorf("the oldest run is kept past the limit: %v", err)
+		}
+		if _, err := all.find("other", others.ID); err != nil {
+			t.Errorf("one caller's runs push another's out: %v", err)
 		}
 		if found, err := all.find("busy", last.ID); err != nil || found.State != RunDone {
 			t.Errorf("the newest run: %+v, %v", found.Run, err)

@@ -9,20 +9,21 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-func TestTheOldestResultsGoFirst(t *testing.T) {
+func TestWhoeverHoldsTheMostLosesTheirOldestResult(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var all runs
 		var ids []string
 		result := make(jsontext.Value, 8<<20)
-		for range 17 {
-			started, _ := all.start(
-				t.Context(),
-				"me",
-				"tool",
-				func(context.Context) (jsontext.Value, error) { return result, nil },
-			)
-			ids = append(ids, started.ID)
+		call := func(context.Context) (jsontext.Value, error) { return result, nil }
+		others, _ := all.start(t.Context(), "other", "tool", call)
+		for range 16 {
 			synctest.Wait()
+			started, _ := all.start(t.Context(), "me", "tool", call)
+			ids = append(ids, started.ID)
+		}
+		synctest.Wait()
+		if _, err := all.find("other", others.ID); err != nil {
+			t.Error(err)
 		}
 		if _, err := all.find("me", ids[0]); err == nil || !strings.Contains(err.Error(), "128 MiB") {
 			t.Errorf("the oldest gives %v", err)

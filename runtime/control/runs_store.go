@@ -82,18 +82,36 @@ func (r *runs) end(ended *run, result jsontext.Value, err error, cancelled bool)
 	r.prune()
 }
 
-// prune drops the ended runs that are too old, or past the limits on their number and size, oldest first.
+// prune drops the ended runs that are too old. Past a limit on the rest, whoever holds the most loses their oldest.
 func (r *runs) prune() {
-	count, size := 0, 0
-	for i, old := range slices.Backward(r.all) {
-		if old.State == RunRunning {
-			continue
+	r.all = slices.DeleteFunc(r.all, func(old *run) bool {
+		return old.State != RunRunning && time.Since(old.Ended) > keptFor
+	})
+	r.keepWithin(mostKept, func(*run) int { return 1 })
+	r.keepWithin(mostKeptSize, func(ended *run) int { return ended.Bytes })
+}
+
+// keepWithin drops ended runs until their weights add up to no more than the limit.
+func (r *runs) keepWithin(limit int, weigh func(*run) int) {
+	for {
+		held := map[string]int{}
+		total, heaviest := 0, ""
+		for _, ended := range r.all {
+			if ended.State == RunRunning {
+				continue
+			}
+			total += weigh(ended)
+			held[ended.owner] += weigh(ended)
+			if held[ended.owner] > held[heaviest] {
+				heaviest = ended.owner
+			}
 		}
-		count++
-		size += old.Bytes
-		if count > mostKept || size > mostKeptSize || time.Since(old.Ended) > keptFor {
-			r.all = slices.Delete(r.all, i, i+1)
+		if total <= limit {
+			return
 		}
+		mayGo := func(old *run) bool { return old.owner == heaviest && old.State != RunRunning }
+		oldest := slices.IndexFunc(r.all, mayGo)
+		r.all = slices.Delete(r.all, oldest, oldest+1)
 	}
 }
 
@@ -109,7 +127,7 @@ func (r *runs) find(owner, id string) (run, error) {
 	}
 	return run{}, Errorf(
 		NotFound,
-		"there is no run %.40q; the last %d that ended are kept for an hour, with up to %d MiB of results, and not across a restart of aura",
+		"there is no run %.40q; up to %d that have ended are kept for an hour, with up to %d MiB of results, and not across a restart of aura",
 		id,
 		mostKept,
 		mostKeptSize>>20,
