@@ -150,7 +150,7 @@ func (g *Gateway) withToken(w http.ResponseWriter, r *http.Request, serve handle
 // servePages passes a request on with the outcome of its authentication, since some pages need no token.
 func (g *Gateway) servePages(w http.ResponseWriter, r *http.Request) {
 	who, err := g.options.Tokens.Authenticate(r)
-	if g.options.SignOn != nil {
+	if g.options.SignOn != nil && err != nil { // signing in again would lift no other refusal, such as a rule's
 		w = challenger{w, g.options.SignOn, r}
 	}
 	g.options.Pages.ServeHTTP(w, r.WithContext(token.With(r.Context(), who, err)))

@@ -83,6 +83,16 @@ func TestEveryFaceChallengesAStranger(t *testing.T) {
 	c.replica.Call("whoami", "").Is(http.StatusOK, `"identity":"ci"`)
 }
 
+func TestARulesRefusalAsksForNoOtherSignIn(t *testing.T) {
+	c := newCompany(t)
+	c.Write("aura.local.jsonc", `{"permissions": {"tools": {"aura__manage_server": "deny"}}}`)
+	response := c.memberOf("it").At("/api/v1/manage_server").Post(`{"action":"remove","name":"spare"}`)
+	response.Is(http.StatusForbidden, "denie")
+	if challenge := response.Header.Get("WWW-Authenticate"); challenge != "" {
+		t.Errorf("it comes with the challenge %s", challenge)
+	}
+}
+
 func TestRolesAddUpWithoutLendingEachOtherToolsets(t *testing.T) {
 	c := newCompany(t)
 	c.memberOf("staff").Call("old__echo", "").Is(http.StatusForbidden, "no role of staff gives")
