@@ -196,6 +196,50 @@ func TestTwoPeopleOfOneNameShareNothing(t *testing.T) {
 	second.Call("db__cwd", "").Is(ok, "!rate limit")
 }
 
+func TestASharedServerKeepsTwoPeoplesTasksAndMessagesApart(t *testing.T) {
+	harness.SkipIfShort(t, "a gateway and its servers")
+	r := rig.Trusted(t, `{
+		"mcp": {
+			"jobs": {"command": ["fixture", "-era", "new", "-tasks"], "shared": true},
+			"db": {"command": ["fixture"], "shared": true}},
+		"permissions": {"mode": "auto"},
+		"roles": {"staff": {"groups": ["staff"]}}}`)
+	issuer := signer.Start(t)
+	origin := r.ServeHTTP("127.0.0.1:0", "--issuer", issuer.URL, "--audience", signer.Audience).Origin()
+	connect := func(subject string) *rawclient.Client {
+		signed := issuer.Sign(signer.Claims{"sub": subject, "groups": []string{"staff"}})
+		return rawclient.NewHTTP(t, origin, signed).Connect(rawclient.Old, `{"elicitation":{}}`)
+	}
+	first, second := connect("1"), connect("2")
+	if one, other := first.Call("db__pid", ""), second.Call("db__pid", ""); one.Text() != other.Text() {
+		t.Fatalf("the server is not shared: %s and %s", one.Line, other.Line)
+	}
+
+	second.Send("tools/call", rawclient.Params("db__sleep", `{"ms":1000}`))
+	first.Call("db__log", `{"text":"private"}`)
+	started := first.Do("tools/call", rawclient.Params("jobs__confirm_delete", "{}")+`,"task":{}`)
+	id := rawclient.At[string](started.Result, "task", "taskId")
+	task := fmt.Sprintf(`"taskId":%q`, id)
+	fetch := first.Send("tasks/result", task)
+	question := first.Next("elicitation/create")
+	for _, method := range []string{"tasks/get", "tasks/result", "tasks/cancel"} {
+		if line := second.Do(method, task).Line; !strings.Contains(line, "has no task") {
+			t.Errorf("the other person's %s gives %s", method, line)
+		}
+	}
+	first.Reply(question, `{"action":"accept","content":{"confirm":"private"}}`)
+	if line := first.Answer(fetch).Line; !strings.Contains(line, "private") {
+		t.Errorf("the task gives %s", line)
+	}
+
+	seen := fmt.Sprint(second.Do("tasks/list", "").Line, second.Unread())
+	for _, text := range []string{id, "private", "elicitation"} {
+		if strings.Contains(seen, text) {
+			t.Errorf("the other person has seen %s: %s", text, seen)
+		}
+	}
+}
+
 func TestALimitShowsInCommandsAndInTheAPI(t *testing.T) {
 	harness.SkipIfShort(t, "a daemon and its server")
 	r := rig.Trusted(t, `{"mcp": {"db": {"command": ["fixture"]}},
