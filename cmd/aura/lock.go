@@ -179,7 +179,7 @@ func headline(step edit.Step) string {
 }
 
 func outdated(c *invocation) error {
-	out, err := perform(c, c.ops.Packages.Outdated, struct{}{})
+	out, err := perform(c, c.ops.Packages.Outdated, control.OutdatedInput{})
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 // PackageOps install, update and lock marketplace entries.
 type PackageOps struct {
 	Install  Op[InstallInput, Installed]
-	Outdated Op[struct{}, OutdatedServers]
+	Outdated Op[OutdatedInput, project.OutdatedServers]
 	Update   Op[UpdateInput, Installed]
 	Cancel   Op[CancelInstallInput, InstallCancelled]
 	// The CLI installs and updates in two steps, and asks the user between them.
@@ -235,16 +235,21 @@ func (s packageService) startOnce(
 	return failures
 }
 
-// OutdatedServers lists pins that are behind their marketplace.
-type OutdatedServers struct {
-	Servers []project.Versions `json:"servers"`
+// OutdatedInput says how long to wait for marketplaces.
+type OutdatedInput struct {
+	Brief bool `json:"brief,omitzero" jsonschema:"Use the old copy of a marketplace that is silent for a few seconds."`
 }
 
 // Outdated compares the project's pins with what their marketplaces now offer.
-func (s packageService) Outdated(ctx context.Context, caller Caller, _ struct{}) (OutdatedServers, error) {
-	rows, err := project.Outdated(ctx, s.request(caller))
+func (s packageService) Outdated(
+	ctx context.Context,
+	caller Caller,
+	in OutdatedInput,
+) (project.OutdatedServers, error) {
+	out, err := project.Outdated(ctx, s.request(caller), in.Brief)
 	if caller.Confined {
-		rows = slices.DeleteFunc(rows, func(row project.Versions) bool { return row.Scope == config.Global })
+		isGlobal := func(row project.Versions) bool { return row.Scope == config.Global }
+		out.Servers = slices.DeleteFunc(out.Servers, isGlobal)
 	}
-	return OutdatedServers{rows}, err
+	return out, err
 }

@@ -300,10 +300,10 @@ func TestOutdatedLooksInsideAndOutsideTheRange(t *testing.T) {
 		entry("yanked", "1.0.0", `{"version":"1.1.0","yanked":"loses data"}`),
 	)
 	registry.Publish(program("demo", "1.2.0"), program("demo", "2.0.0"))
-	rows, err := project.Outdated(w.Context(), w.Request)
+	outdated, err := project.Outdated(w.Context(), w.Request, false)
 	w.must(err)
 	var got []string
-	for _, row := range rows {
+	for _, row := range outdated.Servers {
 		got = append(
 			got,
 			fmt.Sprintf(

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"aura/config"
 	"aura/marketplace"
@@ -24,6 +25,16 @@ func (c SourceCache) ForgetSlow() bool {
 	before := len(c)
 	maps.DeleteFunc(c, func(_ string, source *marketplace.Source) bool { return source == nil })
 	return len(c) < before
+}
+
+// fetchedSince reports whether each marketplace on the network has answered since a time.
+func (c SourceCache) fetchedSince(since time.Time) bool {
+	for _, source := range c {
+		if source == nil || !source.Fetched.IsZero() && source.Fetched.Before(since) {
+			return false
+		}
+	}
+	return true
 }
 
 // slowError is marketplace.ErrSlow as the resolver must see it: no fault of the config's.

@@ -29,8 +29,9 @@ func TestARegistrysServerIsInstalledUpdatedAndYanked(t *testing.T) {
 	first.Latest = false
 	first.Deleted = "it steals keys"
 	publish(first, mcpregistry.Row{Name: "z.z/notes", Version: "2026-01-05", Latest: true})
-	rows, err := project.Outdated(t.Context(), w.Request)
+	outdated, err := project.Outdated(t.Context(), w.Request, false)
 	w.must(err)
+	rows := outdated.Servers
 	if len(rows) != 1 || rows[0].Wanted != "2026-01-05" ||
 		rows[0].Yanked != "deleted from the registry: it steals keys" {
 		t.Errorf("got %+v", rows)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"aura/config"
 	"aura/marketplace"
@@ -28,21 +29,37 @@ type Versions struct {
 	Problem string       `json:"problem,omitzero"` // why it could not be looked up
 }
 
-// Outdated lists the pins that have a newer release, have been yanked, or could not be looked up.
-func Outdated(ctx context.Context, request Request) ([]Versions, error) {
+// OutdatedServers lists the pins that have a newer release, have been yanked, or could not be looked up.
+type OutdatedServers struct {
+	Servers []Versions `json:"servers"`
+	Partial bool       `json:"partial,omitzero"` // a marketplace was not waited for, so its rows may be behind
+}
+
+// Outdated compares the pins with what their marketplaces offer. If brief, it gives up on one that falls silent.
+func Outdated(ctx context.Context, request Request, brief bool) (OutdatedServers, error) {
 	files, err := Read(request)
 	if err != nil {
-		return nil, err
+		return OutdatedServers{}, err
 	}
 	pinned := files.Resolve(ctx, ToServe, Options{})
 	if err := pinned.Err(); err != nil {
-		return nil, err
+		return OutdatedServers{}, err
 	}
 	everyPin := func(group *resolver.Group, name string) bool { return group.Lock.Pins[name] != nil }
-	p := files.Resolve(ctx, ToUpdate, Options{Bystander: pinned.Bystanders(everyPin)})
-	if err := p.Err(); err != nil {
-		return nil, err
+	options := Options{Bystander: pinned.Bystanders(everyPin), Sources: SourceCache{}}
+	if brief {
+		options.Bystander = func(string) bool { return true }
 	}
+	began := time.Now()
+	p := files.Resolve(ctx, ToUpdate, options)
+	if err := p.Err(); err != nil {
+		return OutdatedServers{}, err
+	}
+	rows := p.outdated(ctx)
+	return OutdatedServers{Servers: rows, Partial: brief && !options.Sources.fetchedSince(began)}, ctx.Err()
+}
+
+func (p *Project) outdated(ctx context.Context) []Versions {
 	var rows []Versions
 	var entries []*marketplace.Entry
 	for _, name := range slices.Sorted(maps.Keys(p.Result.Origins)) {
@@ -80,7 +97,7 @@ func Outdated(ctx context.Context, request Request) ([]Versions, error) {
 		}
 		return nil
 	})
-	return slices.DeleteFunc(rows, Versions.upToDate), ctx.Err()
+	return slices.DeleteFunc(rows, Versions.upToDate)
 }
 
 func (v Versions) upToDate() bool {

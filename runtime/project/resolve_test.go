@@ -198,7 +198,7 @@ func TestAMarketplaceIsFetchedOnlyOnceTrusted(t *testing.T) {
 	w.contains(w.validate(project.Check{}), "warning unchecked")
 	w.fails(w.tryLock(), "aura trust")
 	w.fails(w.tryInstall(edit.Order{Entries: []string{"team/db"}}), "aura trust")
-	_, err := project.Outdated(w.Context(), w.Request)
+	_, err := project.Outdated(w.Context(), w.Request, false)
 	w.must(err)
 	_, err = edit.Pin(w.Context(), w.Request)
 	w.must(err)

@@ -79,6 +79,35 @@ func TestAPageHasAControlWhereATerminalGetsACommand(t *testing.T) {
 	p.gone(".server .notice", "the first call asks")
 }
 
+func TestUpdatesShowWhileAServersOwnMarketplaceHangs(t *testing.T) {
+	harness.SkipIfShort(t, "a browser")
+	var hangs atomic.Bool
+	answer := make(chan bool)
+	far := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		versions := []string{firstVersion}
+		if hangs.Load() {
+			select {
+			case <-answer:
+			case <-r.Context().Done():
+			}
+			versions = append(versions, `{"version": "1.2.0"}`)
+		}
+		fmt.Fprintf(w, `{"plugins": [%s]}`, fixtureEntry("tardy", versions...))
+	}))
+	t.Cleanup(far.Close)
+	user := teamUser(t, "")
+	offer(user, fixtureEntry("near", firstVersion))
+	user.Run("marketplace", "add", "far", far.URL+"/far.json")
+	user.Run("mcp", "install", "near", "tardy", "--yes")
+	offer(user, fixtureEntry("near", firstVersion, `{"version": "1.1.0"}`))
+	hangs.Store(true)
+
+	b := openMarketplace(t, user)
+	b.see(".notice", "near can move from 1.0.0 to 1.1.0")
+	close(answer)
+	b.see(".notice", "tardy can move from 1.0.0 to 1.2.0")
+}
+
 func TestUpdatesGoOnBesideAMarketplaceThatHangs(t *testing.T) {
 	harness.SkipIfShort(t, "a browser")
 	var givenUp atomic.Int32

@@ -39,18 +39,29 @@ function offer(row) {
 /** @param {AbortSignal} signal */
 export function updates(signal) {
   const shown = h("div", "stack tight");
-  // This may ask npm, so it is done again only when a version has moved.
   let versions = "";
+  let waiting = new AbortController();
+  const clear = () => {
+    waiting.abort();
+    versions = "";
+    fill(shown); // the Servers page reports a config that cannot be read
+  };
+  // Slow marketplaces are waited for on the side, so that an update from another shows meanwhile.
+  const waitForAll = async () => {
+    waiting = new AbortController();
+    const { servers } = await call("outdated", {}, AbortSignal.any([signal, waiting.signal]));
+    fill(shown, servers.map(offer));
+  };
+  // This may ask npm, so it is done again only when a version has moved.
   const load = async () => {
     const { servers } = await call("status", {}, signal);
     const now = JSON.stringify(servers.map((server) => [server.name, server.version]));
     if (now === versions) return;
-    fill(shown, (await call("outdated", {}, signal)).servers.map(offer));
+    waiting.abort();
+    const outdated = await call("outdated", { brief: true }, signal);
+    fill(shown, outdated.servers.map(offer));
     versions = now;
-  };
-  const clear = () => {
-    versions = "";
-    fill(shown); // the Servers page reports a config that cannot be read
+    if (outdated.partial) waitForAll().catch(() => {}); // the rows that are known stay
   };
   live(signal, load, clear);
   return shown;
