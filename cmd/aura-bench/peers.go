@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/mattn/go-shellwords"
+
+	"aura/config/network"
 )
 
 // A contender is one way to reach the benchmark's server.
@@ -96,7 +98,7 @@ func parsePeer(value string) (peer givenPeer, err error) {
 		return peer, errors.New("want NAME=URL or NAME=COMMAND")
 	}
 	if at, err := url.Parse(target); err == nil && (at.Scheme == "http" || at.Scheme == "https") {
-		if at.Hostname() != "localhost" && !net.ParseIP(at.Hostname()).IsLoopback() {
+		if !network.OnLoopback(at) {
 			return peer, errors.New("a peer must be on loopback")
 		}
 		return givenPeer{name: name, url: target}, nil

@@ -17,6 +17,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"aura/config/home"
+	"aura/config/network"
 	"aura/resolver"
 	"aura/runtime/daemon"
 	"aura/runtime/daemon/gateway"
@@ -183,7 +184,7 @@ func (c *invocation) httpAddress() (string, error) {
 	switch {
 	case err != nil:
 		return "", c.usagef("--http takes a port or HOST:PORT, such as 127.0.0.1:8080, not %q", c.flags.String("http"))
-	case c.flags.Bool("no-auth") && !gateway.IsLoopback(name):
+	case c.flags.Bool("no-auth") && !network.IsLoopback(name):
 		const refusal = "--no-auth is only for loopback; use --http 127.0.0.1:%s, or give tokens in AURA_TOKENS"
 		return "", c.usagef(refusal, port)
 	}

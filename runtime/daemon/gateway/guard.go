@@ -2,10 +2,11 @@ package gateway
 
 import (
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
+
+	"aura/config/network"
 )
 
 // admit turns away a request that a web page may have made, and answers a preflight.
@@ -49,7 +50,7 @@ func (g *Gateway) admit(w http.ResponseWriter, r *http.Request) bool {
 
 // answersTo reports whether the gateway serves a host, which is given without its port and with it.
 func (g *Gateway) answersTo(name, withPort string) bool {
-	if IsLoopback(name) || g.anyHost.Load() {
+	if network.IsLoopback(name) || g.anyHost.Load() {
 		return true
 	}
 	return containsFold(g.options.Hosts, name) || containsFold(g.options.Hosts, withPort)
@@ -59,15 +60,6 @@ func (g *Gateway) answersTo(name, withPort string) bool {
 func isOwnOrigin(origin, host string) bool {
 	scheme, originHost, _ := strings.Cut(origin, "://")
 	return (scheme == "http" || scheme == "https") && strings.EqualFold(originHost, host)
-}
-
-// IsLoopback reports whether a host, without its port, always means this machine.
-func IsLoopback(host string) bool {
-	if strings.EqualFold(host, "localhost") {
-		return true
-	}
-	address, err := netip.ParseAddr(host)
-	return err == nil && address.IsLoopback()
 }
 
 func containsFold(list []string, text string) bool {

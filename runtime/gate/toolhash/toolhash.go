@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"crypto/rand"
 	"maps"
-	"net/netip"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"aura/config/fsys"
 	"aura/config/fsys/atomicfile"
 	"aura/config/home"
+	"aura/config/network"
 	"aura/resolver"
 	"aura/runtime/server/launch"
 )
@@ -72,8 +72,7 @@ func remote(address string) bool {
 		return false
 	}
 	host := strings.ToLower(parsed.Hostname())
-	ip, _ := netip.ParseAddr(host) // the zero address is not loopback
-	return host != "localhost" && !strings.HasSuffix(host, ".localhost") && !ip.IsLoopback()
+	return !network.IsLoopback(host) && !strings.HasSuffix(host, ".localhost")
 }
 
 // Check remembers the tools that are seen for the first time, and returns the names of those that have changed.

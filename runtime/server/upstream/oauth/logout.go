@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"golang.org/x/oauth2"
 
+	"aura/config/network"
 	"aura/runtime/secret"
 )
 
@@ -69,7 +69,7 @@ func (a *Account) revoke(ctx context.Context, issuer string, g grant) error {
 		return fmt.Errorf("%s offers no way to revoke them", issuer)
 	}
 	endpoint := metadata.RevocationEndpoint
-	if !isPrivateChannel(endpoint) {
+	if address, err := url.Parse(endpoint); err != nil || !network.IsSecure(address) {
 		return fmt.Errorf("%s takes revocations only without https", issuer)
 	}
 	if g.Refresh == "" {
@@ -125,13 +125,4 @@ func (g *grant) post(ctx context.Context, client *http.Client, endpoint string, 
 		)
 	}
 	return nil
-}
-
-// isPrivateChannel reports whether nobody on the network can read what is sent to an address.
-func isPrivateChannel(address string) bool {
-	to, err := url.Parse(address)
-	if err != nil {
-		return false
-	}
-	return to.Scheme == "https" || to.Hostname() == "localhost" || net.ParseIP(to.Hostname()).IsLoopback()
 }
