@@ -5,12 +5,12 @@ import (
 	"errors"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"golang.org/x/mod/module"
 
 	"aura/config"
 )
@@ -152,37 +152,25 @@ func (g goModules) settings(ctx context.Context, work string) (settings goSettin
 
 // registriesOf lists where a module may come from. "direct" is its own repository, as the checksum database sumDB
 // knows it. Without that check nothing but the repository vouches for it, so its address is the registry.
-func (s goSettings) registriesOf(module, sumDB string) []string {
+func (s goSettings) registriesOf(name, sumDB string) []string {
 	entries := strings.FieldsFunc(s.Proxy, func(r rune) bool { return r == ',' || r == '|' || r == ' ' })
-	if matchesModule(s.NoProxy, module) {
+	if module.MatchPrefixPatterns(s.NoProxy, name) {
 		entries = []string{"direct"}
 	}
-	isChecked := s.SumDB == sumDB && s.SumDB != "off" && !matchesModule(s.NoSumDB, module)
+	isChecked := s.SumDB == sumDB && s.SumDB != "off" && !module.MatchPrefixPatterns(s.NoSumDB, name)
 	var addresses []string
 	for _, entry := range entries {
 		switch {
 		case entry == "off":
 			return addresses
 		case entry == "direct" && !isChecked:
-			entry = "https://" + module
+			entry = "https://" + name
 		case entry != "direct" && !strings.Contains(entry, ":/"):
 			entry = "https://" + entry
 		}
 		addresses = append(addresses, entry)
 	}
 	return addresses
-}
-
-// matchesModule reports whether one of a list of globs, such as GOPRIVATE, matches the start of a module's path.
-func matchesModule(globs, module string) bool {
-	for glob := range strings.SplitSeq(globs, ",") {
-		for prefix := module; prefix != "."; prefix = path.Dir(prefix) {
-			if matches, _ := path.Match(strings.TrimSuffix(glob, "/"), prefix); matches {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // checkRegistries believes go.env whoever owns it, since Go keeps its own defaults there.
@@ -197,9 +185,9 @@ func (g goModules) checkRegistries(ctx context.Context, work string, names []str
 	if err != nil {
 		return err
 	}
-	for _, module := range names {
-		allowed := func() ([]string, error) { return system.registriesOf(module, system.SumDB), nil }
-		if err := policy.CheckRegistries("Go", user.registriesOf(module, system.SumDB), allowed); err != nil {
+	for _, name := range names {
+		allowed := func() ([]string, error) { return system.registriesOf(name, system.SumDB), nil }
+		if err := policy.CheckRegistries("Go", user.registriesOf(name, system.SumDB), allowed); err != nil {
 			return err
 		}
 	}
