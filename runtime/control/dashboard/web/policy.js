@@ -1,8 +1,8 @@
 // What the administrator's policy fixes.
 
 import { call, live } from "./api.js";
-import { h, plural, region, visible } from "./dom.js";
-import { badge, facts, notice, problem } from "./parts.js";
+import { h, plural, visible } from "./dom.js";
+import { badge, facts, loadedRegion, notice } from "./parts.js";
 
 /** @import { Results, Server } from "./shapes.js" */
 /** @typedef {Results["policy"]} Policy */
@@ -64,17 +64,15 @@ function showPolicy({ inForce, file, broken, settings, rules }) {
  */
 export function policyPanel(signal) {
   const panel = h("div", { hidden: true });
-  const draw = region(panel, (/** @type {Policy | string} */ state) =>
-    typeof state === "string" ? problem(new Error(state)) : showPolicy(state),
-  );
-  const show = (/** @type {Policy | string} */ state) => {
+  const draw = loadedRegion(panel, showPolicy);
+  const show = (/** @type {Policy | Error} */ state) => {
     draw(state);
     panel.hidden = !panel.hasChildNodes();
   };
   live(
     signal,
     async () => show(await call("policy", {}, signal)),
-    (error) => panel.hidden || show(error.message),
+    (error) => panel.hidden || show(error),
   );
   return panel;
 }
