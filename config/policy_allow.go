@@ -98,7 +98,7 @@ func (p *Policy) checkSourceURL(target *url.URL) error {
 	if !p.LimitsSources() || matchURL(p.Sources, target) {
 		return nil
 	}
-	return p.refuseSource("at this address of " + target.Scheme + "://" + target.Host)
+	return p.refuseSource(target.Scheme + "://" + target.Host + "/…")
 }
 
 // matchURL matches the scheme, the host and the path each by itself, so that none can pass for another.

@@ -33,8 +33,8 @@ func TestValidateAgainstAPolicy(t *testing.T) {
 		acme + `, "env": {"NODE_ENV": "production", "NO_COLOR": "1"}`:                   "",
 
 		`"use": "npm:other", "access": {}`:                               ":2:3 does not allow the source npm:other",
-		`"url": "https://other.example/mcp"`:                             ":2:3 does not allow the source",
-		`"spec": "https://other.example/api.json"`:                       ":2:3 does not allow the source",
+		`"url": "https://other.example/mcp"`:                             ":2:3 does not allow the source https://other.example/…",
+		`"spec": "https://other.example/api.json"`:                       ":2:3 does not allow the source https://other.example/…",
 		`"command": ["sh"], "access": {}`:                                ":3:3 does not allow a hand-written command",
 		`"url": "https://a.acme.example", "headersCommand": ["sh"]`:      `:3:3 does not allow a "headersCommand"`,
 		acme + `, "env": {"NODE_OPTIONS": "-r ./a.js"}`:                  ":3:3 does not allow the variable NODE_OPTIONS",
